@@ -1,0 +1,1 @@
+"""The building, the observation types and the simulated world."""

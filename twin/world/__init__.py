@@ -1,0 +1,1 @@
+"""The simulated world: SimPy processes for events, numba kernels for signals."""
