@@ -1,0 +1,8 @@
+"""The first paper's estimators, for Wi-Fi ranges."""
+
+# Named as text, so that only the estimator in use is imported.
+ESTIMATORS = {
+    "ls": "estimators.ftm.multilateration:LeastSquares",
+    "huber": "estimators.ftm.multilateration:Huber",
+    "wls": "estimators.ftm.multilateration:Reweighted",
+}

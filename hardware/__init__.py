@@ -1,0 +1,1 @@
+"""Real devices and files in, observations out."""

@@ -1,0 +1,81 @@
+"""A capture: one terminal's recording, as a folder."""
+
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from twin.errors import InputError
+from twin.io.documents import Model, read_yaml, validate, write_yaml
+from twin.io.files import PathLike
+from twin.io.tables import read_table, write_table
+from twin.observations import Observations
+from twin.recording import Recording
+from twin.site import read_site
+
+MANIFEST = "manifest.yaml"
+
+
+class Manifest(Model):
+    format: Literal[1] = 1
+    simulated: bool = False
+    height_m: float | None = None
+    scenario: str | None = None
+    seed: int | None = None
+
+
+def read_manifest(folder: PathLike) -> Manifest:
+    path = Path(folder, MANIFEST)
+    if not path.is_file():
+        raise InputError(f"{folder}: this folder is not a capture, because it has no {MANIFEST}")
+    return validate(Manifest, read_yaml(path), path)
+
+
+def refuse_to_replace_real(folder: PathLike) -> None:
+    """A simulation can be made again, but a real recording cannot."""
+    if Path(folder, MANIFEST).exists() and not read_manifest(folder).simulated:
+        raise InputError(f"{folder}: holds a real recording; choose another folder")
+
+
+def write_capture(
+    recording: Recording, folder: Path, scenario: str | None = None, seed: int | None = None
+) -> None:
+    """Writes file by file, so give it a staged folder."""
+    tables = {
+        "ranges": recording.observations.ranges,
+        "truth": recording.truth,
+        "truth-links": recording.links,
+    }
+    for name, table in tables.items():
+        if table is not None and len(table):
+            write_table(table, folder / f"{name}.parquet")
+    if recording.site is not None:
+        recording.site.save(folder / "site.yaml")
+    manifest = Manifest(
+        simulated=recording.simulated, height_m=recording.height_m, scenario=scenario, seed=seed
+    )
+    write_yaml(manifest, folder / MANIFEST)
+
+
+def _table(folder: Path, name: str, *columns: str) -> pd.DataFrame | None:
+    path = folder / f"{name}.parquet"
+    if not path.exists():
+        return None
+    table = read_table(path)
+    table.require(*columns)
+    return table.cells.reset_index(drop=True)
+
+
+def read_capture(folder: PathLike) -> Recording:
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    ranges = _table(folder, "ranges", *Observations().ranges.columns)
+    return Recording(
+        Observations() if ranges is None else Observations(ranges=ranges),
+        truth=_table(folder, "truth", "time_s", "x_m", "y_m"),
+        site=read_site(folder / "site.yaml") if (folder / "site.yaml").exists() else None,
+        height_m=manifest.height_m,
+        source=str(folder),
+        simulated=manifest.simulated,
+        links=_table(folder, "truth-links", "true_range_m", "los"),
+    )

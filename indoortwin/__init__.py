@@ -1,0 +1,36 @@
+"""A digital twin for indoor positioning. Names load on first use, so that importing this is instant."""
+
+import importlib
+from typing import Any
+
+_EXPORTS = {
+    "estimators.contract": ["Estimator"],
+    "estimators.registry": ["estimator_names", "make_estimator"],
+    "scenarios.catalogue": ["copy_scenario", "describe_scenarios"],
+    "scenarios.inputs": ["convert", "load_recording", "load_site"],
+    "scenarios.locate": ["locate"],
+    "scenarios.run": ["Run", "run"],
+    "scenarios.scenario": ["Scenario", "load_scenario"],
+    "scenarios.score": ["score"],
+    "scenarios.simulate": ["Simulation", "simulate"],
+    "twin.errors": ["InputError"],
+    "twin.observations": ["Observations"],
+    "twin.progress": ["on_progress"],
+    "twin.recording": ["Recording"],
+    "twin.scans": ["Scan", "Scans"],
+    "twin.site": ["Site"],
+    "twin.tracks": ["Fix", "track_table"],
+    "validation.track_files": ["read_track", "write_track"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'indoortwin' has no attribute '{name}'")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

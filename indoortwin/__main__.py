@@ -1,0 +1,3 @@
+from indoortwin.cli import main
+
+main()

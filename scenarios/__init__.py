@@ -1,0 +1,1 @@
+"""Experiments: scenario files, and the jobs that tie the layers together."""

@@ -1,0 +1,15 @@
+"""The report on one run of a scenario."""
+
+import pandas as pd
+
+from scenarios.locate import height_for
+from scenarios.simulate import Simulation
+from validation.range_errors import range_errors
+from validation.report.track_report import track_report
+
+
+def run_report(simulation: Simulation, tracks: dict[str, pd.DataFrame], metrics: pd.DataFrame) -> str:
+    scenario, site, recording = simulation.scenario, simulation.site, simulation.recording
+    ranges = range_errors(recording, site, site.elevation_m + height_for(recording, None))
+    subtitle = f"{scenario.description} Seed {simulation.seed}.".strip()
+    return track_report(scenario.name, subtitle, "simulated", site, recording.truth, tracks, metrics, ranges)

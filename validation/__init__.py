@@ -1,0 +1,1 @@
+"""Judging a track: metrics, plots, reports, and the public data sets."""
