@@ -1,0 +1,1 @@
+"""Sound in a building: air, surfaces, responses and the sweeps that anchors play."""
