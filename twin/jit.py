@@ -63,8 +63,13 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_FASTMATH)
 
 
+def lean_kernel(function: Function) -> Function:
+    """Compile without reference counts, which can cost more than the work. It cannot make or return arrays."""
+    return _compile(function, _nrt=False, fastmath=_FASTMATH)
+
+
 def inlined(function: Function) -> Function:
-    """For small helpers in hot loops that take arrays: a real call would count references to each."""
+    """For helpers in hot loops: the body is compiled into each caller, with the caller's options."""
     return _compile(function, inline="always")
 
 

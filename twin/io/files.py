@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import charset_normalizer
+import ftfy
 
 from twin.errors import InputError
 
@@ -27,12 +27,10 @@ def existing_file(path: PathLike, most_bytes: int | None = None) -> Path:
 
 
 def decode(data: bytes, path: PathLike) -> str:
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if match is None:
+    text = ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
+    if "\0" in text:
         raise InputError(f"{path}: not a text file")
-    return str(match)
+    return text
 
 
 def read_text(path: PathLike, most_bytes: int) -> str:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twin.jit import inlined, kernel
+from twin.jit import inlined, lean_kernel
 from twin.paths.beams import Beams
 from twin.paths.scene import Scene
 from twin.paths.walk import attenuate, knife_edge, lookup, walk_plan
@@ -58,7 +58,19 @@ def _on_top(scene: Scene, top: int, x: float, y: float) -> bool:
     return inside
 
 
-@kernel
+def make_scratch(scene: Scene, beams: Beams, max_depth: int, people: int) -> tuple[np.ndarray, ...]:
+    routes = len(beams.order) + len(scene.top_height_m) + len(scene.edges)
+    return (
+        np.empty((max_depth + 3, 2)),
+        np.full(max_depth + 3, -1),
+        np.empty((_MOST_MET + people, 5)),
+        np.empty(scene.walls.shape[1], bool),
+        np.empty(len(scene.wavelengths_m)),
+        np.empty(routes, bool),
+    )
+
+
+@lean_kernel
 def find_paths(
     scene: Scene,
     beams: Beams,
@@ -70,6 +82,7 @@ def find_paths(
     min_gain: float,
     max_length_m: float,
     diffraction: bool,
+    scratch: tuple[np.ndarray, ...],
     found: np.ndarray,
     ends: np.ndarray,
 ) -> int:
@@ -80,9 +93,7 @@ def find_paths(
     """
     shape, edges, height_m = beams.shape, scene.edges, scene.height_m
     beam_count, top_count, bands = shape.shape[1], len(scene.top_height_m), len(scene.wavelengths_m)
-    corners, mirrors = np.empty((max_depth + 3, 2)), np.full(max_depth + 3, -1)
-    met, straddles = np.empty((_MOST_MET + people.shape[1], 5)), np.empty(scene.walls.shape[1], np.bool_)
-    gain, candidate = np.empty(bands), np.empty(beam_count + top_count + len(edges), np.bool_)
+    corners, mirrors, met, straddles, gain, candidate = scratch
     sx, sy, sz = source[0], source[1], source[2]
     corners[0, 0], corners[0, 1] = sx, sy
     rows = 0

@@ -108,6 +108,7 @@ class Tracer:
                 10 ** (-limits.loss_db / 20),
                 limits.length_m,
                 limits.diffraction and limits.depth > 0,
+                search.make_scratch(self.scene, beams, limits.depth, people.shape[1]),
                 found,
                 ends,
             )
