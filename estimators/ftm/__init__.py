@@ -5,4 +5,9 @@ ESTIMATORS = {
     "ls": "estimators.ftm.multilateration:LeastSquares",
     "huber": "estimators.ftm.multilateration:Huber",
     "wls": "estimators.ftm.multilateration:Reweighted",
+    "knn": "estimators.ftm.fingerprints:NearestNeighbours",
+    "wknn": "estimators.ftm.fingerprints:WeightedNeighbours",
+    "ann": "estimators.ftm.fingerprints:Perceptron",
+    "rf": "estimators.ftm.fingerprints:RandomForest",
+    "svr": "estimators.ftm.fingerprints:SupportVectors",
 }

@@ -1,0 +1,50 @@
+"""A survey as vectors of ranges at known places, which is what the learning estimators train on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from estimators.contract import Estimator
+from estimators.ftm.snapshot import MIN_APS, snapshots
+from twin.errors import InputError
+from twin.recording import Recording
+
+_LEAST_SPREAD_M = 0.1
+
+
+class RadioMap(NamedTuple):
+    range_m: np.ndarray  # [epoch, AP], NaN where missing
+    xy_m: np.ndarray
+    step_s: np.ndarray  # since the epoch before; infinite at the start of each recording
+
+
+def radio_map(estimator: Estimator, survey: Sequence[Recording]) -> RadioMap:
+    """The epochs that have truth and enough APs."""
+    parts = []
+    for scans, xy_m in map(estimator.surveyed_scans, survey):
+        range_m, xy_m = snapshots(scans), xy_m[scans.offsets[1:] - 1]
+        usable = (np.count_nonzero(~np.isnan(range_m), axis=1) >= MIN_APS) & ~np.isnan(xy_m[:, 0])
+        parts.append((range_m[usable], xy_m[usable], np.diff(scans.time_s[usable], prepend=-np.inf)))
+    if not any(len(part[0]) for part in parts):
+        sources = ", ".join(recording.source for recording in survey) or "the survey"
+        raise InputError(f"{sources}: no epoch has both a true position and ranges to {MIN_APS} APs")
+    return RadioMap(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class RangeScale(NamedTuple):
+    """Each AP's mean and spread of range (equation 4)."""
+
+    mean_m: np.ndarray
+    spread_m: np.ndarray  # infinite for an AP that was never heard, which then tells nothing
+
+    @classmethod
+    def of(cls, range_m: np.ndarray) -> "RangeScale":
+        heard = np.ma.masked_invalid(range_m)
+        return cls(
+            heard.mean(axis=0).filled(0), np.maximum(heard.std(axis=0).filled(np.inf), _LEAST_SPREAD_M)
+        )
+
+    def normalise(self, range_m: np.ndarray) -> np.ndarray:
+        """A missing range becomes zero."""
+        return np.nan_to_num((range_m - self.mean_m) / self.spread_m)
