@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from twin.io.files import PathLike
-from twin.io.tables import Table, read_table
+from twin.io.tables import Table
 from twin.observations import Observations
 from twin.ranges import range_table
 from twin.recording import Recording
@@ -24,10 +23,6 @@ def recording_of(table: Table) -> Recording:
         labels = {"region": table.text("region").to_numpy()} if table.has("region") else {}
         truth = truth_table(time_s, table.numbers("true_x_m"), table.numbers("true_y_m"), **labels)
     return Recording(Observations(ranges=ranges), truth, source=table.source)
-
-
-def read_ranges(path: PathLike) -> Recording:
-    return recording_of(read_table(path, REQUIRED))
 
 
 def ranges_with_truth(recording: Recording) -> pd.DataFrame:
