@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from estimators.contract import Estimator
 from estimators.ftm.snapshot import MIN_APS, snapshots
 from twin.errors import InputError
 from twin.recording import Recording
+from twin.tracks import truth_at
 
 _LEAST_SPREAD_M = 0.1
 
@@ -16,7 +18,6 @@ _LEAST_SPREAD_M = 0.1
 class RadioMap(NamedTuple):
     range_m: np.ndarray  # [epoch, AP], NaN where missing
     xy_m: np.ndarray
-    step_s: np.ndarray  # since the epoch before; infinite at the start of each recording
 
 
 def radio_map(estimator: Estimator, survey: Sequence[Recording]) -> RadioMap:
@@ -25,11 +26,20 @@ def radio_map(estimator: Estimator, survey: Sequence[Recording]) -> RadioMap:
     for scans, xy_m in map(estimator.surveyed_scans, survey):
         range_m, xy_m = snapshots(scans), xy_m[scans.offsets[1:] - 1]
         usable = (np.count_nonzero(~np.isnan(range_m), axis=1) >= MIN_APS) & ~np.isnan(xy_m[:, 0])
-        parts.append((range_m[usable], xy_m[usable], np.diff(scans.time_s[usable], prepend=-np.inf)))
+        parts.append((range_m[usable], xy_m[usable]))
     if not any(len(part[0]) for part in parts):
         sources = ", ".join(recording.source for recording in survey) or "the survey"
         raise InputError(f"{sources}: no epoch has both a true position and ranges to {MIN_APS} APs")
     return RadioMap(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def regions_at(truth: pd.DataFrame, time_s: np.ndarray) -> np.ndarray:
+    """The region of the truth's nearest row; '' where there is no truth or it names none."""
+    if "region" not in truth or truth.empty:
+        return np.full(len(time_s), "", object)
+    row = np.rint(np.interp(time_s, truth["time_s"], np.arange(len(truth)))).astype(int)
+    names = truth["region"].astype("string").fillna("").to_numpy(object)[row]
+    return np.where(np.isnan(truth_at(truth, time_s)[:, 0]), "", names)
 
 
 class RangeScale(NamedTuple):

@@ -103,8 +103,14 @@ reality:  # the common offset stays zero, since the paper calibrates it out
     - {polygon: [[15.5, 8.9], [20.5, 8.9], [20.5, 9.4], [15.5, 9.4]], height_m: 2.2, material: metal}
     - {polygon: [[29.5, 8.9], [35, 8.9], [35, 9.4], [29.5, 9.4]], height_m: 2.2, material: metal}
     - {polygon: [[23, 12.6], [27, 12.6], [27, 13.2], [23, 13.2]], height_m: 2.2, material: metal}
-estimators: [tracker, ls, huber, wls, pso, knn, wknn, ann, rf, svr, particle, semantic]
-published:  # Table 2
+estimators: [
+  tracker, ls, huber, wls, pso, knn, wknn, ann, rf, svr, particle, semantic,
+  {name: semantic, label: no-pretrain, options: {pretrain: false}},
+  {name: semantic, label: no-topology, options: {topology: false}},
+  {name: semantic, label: no-reliability, options: {reliability: false}},
+  {name: semantic, label: no-bias, options: {bias: false}},
+]
+published:  # Table 2, and what the text gives of the ablations
   ls: {rmse_m: 2.4895, mean_m: 1.6718, p50_m: 1.0173, p90_m: 3.8339}
   huber: {rmse_m: 1.5872, mean_m: 1.2835, p50_m: 1.0273, p90_m: 2.3231}
   wls: {rmse_m: 1.6263, mean_m: 1.3023, p50_m: 1.016, p90_m: 2.5667}
@@ -116,3 +122,5 @@ published:  # Table 2
   svr: {rmse_m: 1.4472, mean_m: 1.0449, p50_m: 0.7217, p90_m: 2.2145}
   particle: {rmse_m: 3.5324, mean_m: 2.2538, p50_m: 1.3846, p90_m: 4.2844}
   semantic: {rmse_m: 0.6904, mean_m: 0.6559, p50_m: 0.6353, p90_m: 0.904}
+  no-reliability: {rmse_m: 0.85, p50_m: 0.65, p90_m: 1.00}
+  no-bias: {rmse_m: 11.04, mean_m: 10.27, p50_m: 9.77, p90_m: 16.89}
