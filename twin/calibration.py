@@ -16,7 +16,9 @@ class MeasuredMap(Model):
 
     position: tuple[float, float, float]
     # x_m, y_m, the range error less the AP's offset, its spread from scan to scan, and the share answered.
-    cells: tuple[tuple[float, float, float, Spread, Share], ...] = Field(min_length=1, max_length=MAX_MAP_CELLS)
+    cells: tuple[tuple[float, float, float, Spread, Share], ...] = Field(
+        min_length=1, max_length=MAX_MAP_CELLS
+    )
 
 
 class Calibration(Model):

@@ -1,40 +1,99 @@
-"""A site from a table of AP positions."""
+"""A site from a table of device positions, and the reverse."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from twin import plan
 from twin.errors import InputError
 from twin.io.documents import validate
 from twin.io.files import PathLike
-from twin.io.tables import read_table
-from twin.site import Site
+from twin.io.tables import Table, read_table, tidy_name
+from twin.site import AccessPoint, Anchor, Site
 
 _ID_COLUMNS = ("id", "ap", "name", "device")
+_KINDS = dict.fromkeys(("", "ap", "access_point"), "access_points") | {"anchor": "anchors"}
+_AIM = ("aim_x_m", "aim_y_m", "aim_z_m")
+_SWEEP = ("start_hz", "end_hz", "duration_s", "taper")
 
 
-def site_of_aps(ids: list[str], positions_m: np.ndarray, source: PathLike, **fields: list[str]) -> Site:
-    access_points = [
-        {"id": name, "position": position, **{key: cells[row] or None for key, cells in fields.items()}}
-        for row, (name, position) in enumerate(zip(ids, positions_m.tolist(), strict=True))
-    ]
+def site_of_aps(ids: list[str], positions_m: np.ndarray, source: PathLike) -> Site:
+    access_points = [{"id": name, "position": at} for name, at in zip(ids, positions_m.tolist(), strict=True)]
     return validate(Site, {"access_points": access_points}, source)
 
 
-def read_device_list(path: PathLike, default_z_m: float) -> Site:
-    """Columns id, x_m, y_m and optionally z_m, mac and ssid. The unit may be left off, and so may the header."""
+def _read(path: PathLike) -> Table:
     table = read_table(path, [*_ID_COLUMNS, "x", "y", "z", "x_m", "y_m", "z_m"])
-    if not (table.has("x") or table.has("x_m")):
-        if len(table.cells.columns) not in (3, 4):
-            raise InputError(f"{path}: a list of devices needs the columns id, x_m, y_m and optionally z_m")
-        table = read_table(path, names=["id", "x", "y", "z"][: len(table.cells.columns)])
+    if table.has("x") or table.has("x_m"):
+        return table
+    if len(table.cells.columns) not in (3, 4):
+        raise InputError(f"{path}: a list of devices needs the columns id, x_m, y_m and optionally z_m")
+    return read_table(path, names=["id", "x", "y", "z"][: len(table.cells.columns)])
+
+
+def _settings(table: Table) -> list[dict[str, Any]]:
+    """For each row, the optional cells that are filled in."""
+    columns: dict[str, Any] = {
+        name: table.text(name).tolist() for name in ("kind", "mac", "ssid") if table.has(name)
+    }
+    columns |= {
+        name: table.numbers(name).tolist()
+        for name in ("offset_m", "offset_s", *_AIM, *_SWEEP)
+        if table.has(name)
+    }
+    return [
+        {name: cells[row] for name, cells in columns.items() if cells[row] != "" and pd.notna(cells[row])}
+        for row in range(len(table.cells))
+    ]
+
+
+def read_device_list(
+    path: PathLike, default_z_m: float, scale: Callable[[tuple[float, float]], float] = lambda _: 1.0
+) -> Site:
+    """Columns id, x_m, y_m and optionally the rest of `device_table`'s. The header may be left off.
+
+    Where the unit is left off, `scale` gives metres for each unit from the list's width and depth.
+    """
+    table = _read(path)
     axes = [axis if table.has(axis) else f"{axis}_m" for axis in "xyz"]
-    z_m = (
-        table.numbers(axes[2], complete=True)
-        if table.has(axes[2])
-        else np.full(len(table.cells), default_z_m)
+    positions = np.column_stack(
+        [table.numbers(axis, complete=True) for axis in axes[: 2 + table.has(axes[2])]]
     )
-    positions_m = np.column_stack(
-        [table.numbers(axes[0], complete=True), table.numbers(axes[1], complete=True), z_m]
-    )
+    positions_m = positions * (scale(tuple(np.ptp(positions[:, :2], axis=0))) if table.has("x") else 1)
     ids = table.text(next((name for name in _ID_COLUMNS if table.has(name)), table.cells.columns[0]))
-    fields = {name: table.text(name).tolist() for name in ("mac", "ssid") if table.has(name)}
-    return site_of_aps(ids.tolist(), positions_m, path, **fields)
+    devices: dict[str, list[dict[str, Any]]] = {"access_points": [], "anchors": []}
+    for (line, name), position_m, cells in zip(
+        ids.items(), positions_m.tolist(), _settings(table), strict=True
+    ):
+        kind = tidy_name(cells.pop("kind", ""))
+        if kind not in _KINDS:
+            raise InputError(f"{path}, {ids.index.name} {line}: kind '{kind}' is neither ap nor anchor")
+        cells["aim"] = [cells.pop(axis) for axis in _AIM if axis in cells] or None
+        cells["sweep"] = {key: cells.pop(key) for key in _SWEEP if key in cells}
+        known = (Anchor if kind == "anchor" else AccessPoint).model_fields
+        settings = {key: value for key, value in cells.items() if key in known}
+        devices[_KINDS[kind]].append({"id": name, "position": [*position_m, default_z_m][:3], **settings})
+    return validate(Site, devices, path)
+
+
+def device_table(site: Site) -> pd.DataFrame:
+    """A row for each device, with the floor and the room to find it in."""
+    rows = []
+    for device in site.devices:
+        row: dict[str, Any] = {"id": device.id, "kind": "anchor" if isinstance(device, Anchor) else "ap"}
+        row |= zip(("x_m", "y_m", "z_m"), device.position, strict=True)
+        if floor := site.floor_of(device):
+            level = site.model_copy(update={"floors": (floor,)})
+            row |= {
+                "floor": floor.name,
+                "room": plan.region_names(level, np.array([device.position]))[0] or None,
+            }
+        if isinstance(device, Anchor):
+            row |= {"offset_s": device.offset_s} | dict(zip(_AIM, device.aim or (), strict=False))
+            row |= device.sweep.model_dump(include=set(_SWEEP))
+        else:
+            row |= device.model_dump(include={"mac", "ssid", "offset_m"})
+        rows.append(row)
+    return pd.DataFrame(rows).dropna(axis=1, how="all")

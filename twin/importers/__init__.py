@@ -1,0 +1,1 @@
+"""Sites from drawings, one module for each format."""
