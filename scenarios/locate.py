@@ -1,7 +1,8 @@
 """From recordings to a track."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from estimators.registry import make_estimator
+from scenarios.convert import load_mapped
 from scenarios.inputs import Input, as_list, load_recording, load_site, load_together
 from twin.errors import InputError
 from twin.io.files import PathLike, refuse_to_overwrite
-from twin.ranges import ap_indices, check_ranges
+from twin.ranges import ap_indices, check_ranges, renamed
 from twin.recording import Recording
 from twin.site import Site
 from twin.tracks import truth_at
@@ -28,6 +30,14 @@ def height_for(recording: Recording, height_m: float | None) -> float:
     return height_m
 
 
+def named_for(recording: Recording, site: Site) -> Recording:
+    """A log may name by MAC an AP that the site knows only by SSID."""
+    if not getattr(recording, "ssids", None):
+        return recording
+    ranges = renamed(recording.observations.ranges, recording.ssids, site)
+    return replace(recording, observations=replace(recording.observations, ranges=ranges))
+
+
 def site_for(recording: Recording, site: PathLike | Site | None, floor: str | None, height_m: float) -> Site:
     """One floor of the given site or of the recording's own. Unless named, the floor whose APs are heard most."""
     whole = recording.site if site is None else load_site(site, height_m)
@@ -36,7 +46,7 @@ def site_for(recording: Recording, site: PathLike | Site | None, floor: str | No
             f"{recording.source}: does not say where the devices are, so a site is needed (--site)"
         )
     if floor is None and len(whole.floors) > 1:
-        heard = recording.observations.ranges.dropna(subset="range_m")
+        heard = named_for(recording, whole).observations.ranges.dropna(subset="range_m")
         ap = ap_indices(heard["ap"], whole)
         # Near APs count for more, since those on other floors may be heard as often.
         votes = np.bincount(
@@ -54,7 +64,7 @@ def check_recording(recording: Recording, site: Site) -> None:
 
 
 def load_survey(sources: Input | Sequence[Input], site: Site) -> list[Recording]:
-    survey = [load_recording(source) for source in as_list(sources)]
+    survey = [named_for(load_recording(source), site) for source in as_list(sources)]
     for recording in survey:
         check_recording(recording, site)
         heard = recording.observations.ranges.dropna(subset="range_m")
@@ -101,17 +111,20 @@ def locate(
     height_m: float | None = None,
     floor: str | None = None,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    missing: Sequence[float] = (),
     **options: Any,
 ) -> pd.DataFrame:
     """A track with a row for each epoch. Several inputs must share a clock. `options` go to the estimator."""
     refuse_to_overwrite(out, site, *as_list(inputs), *as_list(survey))
-    recording = load_together(inputs)
+    recording = load_together([load_mapped(source, columns, missing) for source in as_list(inputs)])
     if not isinstance(estimator, Estimator):
         height_m = height_for(recording, height_m)
         level = site_for(recording, site, floor, height_m)
         estimator = prepare(estimator, level, height_m, seed, load_survey(survey, level), **options)
     elif as_list(survey):
         estimator.fit(load_survey(survey, estimator.site))
+    recording = named_for(recording, estimator.site)
     check_recording(recording, estimator.site)
     track = estimate(estimator, recording, online)
     if "status" in track:

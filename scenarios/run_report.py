@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from scenarios.comparisons import published_sections, ranking_sections
 from scenarios.locate import height_for
 from scenarios.simulate import Simulation
 from validation.range_errors import range_errors
+from validation.report.states import state_sections
 from validation.report.track_report import track_report
 
 
@@ -12,4 +14,11 @@ def run_report(simulation: Simulation, tracks: dict[str, pd.DataFrame], metrics:
     scenario, site, recording = simulation.scenario, simulation.site, simulation.recording
     ranges = range_errors(recording, site, site.elevation_m + height_for(recording, None))
     subtitle = f"{scenario.description} Seed {simulation.seed}.".strip()
-    return track_report(scenario.name, subtitle, "simulated", site, recording.truth, tracks, metrics, ranges)
+    more = [
+        *published_sections(scenario, metrics),
+        *ranking_sections(scenario, recording.truth, tracks),
+        *state_sections(site, recording.truth, tracks),
+    ]
+    return track_report(
+        scenario.name, subtitle, "simulated", site, recording.truth, tracks, metrics, ranges, more
+    )

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,12 @@ def ap_indices(names: pd.Series, site: Site) -> np.ndarray:
         next((known[key(name)] for key, known in lookups if key(name) in known), -1) for name in distinct
     ]
     return np.array(found, np.int64)[codes]
+
+
+def renamed(ranges: pd.DataFrame, ssids: Mapping[str, str], site: Site) -> pd.DataFrame:
+    """With each MAC that the site does not know replaced by its SSID."""
+    by_ssid = ranges["ap"].map(ssids).fillna(ranges["ap"])
+    return ranges.assign(ap=ranges["ap"].where(ap_indices(ranges["ap"], site) >= 0, by_ssid))
 
 
 def check_ranges(ranges: pd.DataFrame, site: Site, source: str) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import indoortwin
+from indoortwin.commands.logs import Columns, Missing, parse_columns
 from indoortwin.options import (
     EstimatorName,
     EstimatorOptions,
@@ -57,6 +58,8 @@ def locate(
     height: Height = None,
     floor: FloorName = None,
     option: EstimatorOptions = None,
+    column: Columns = None,
+    missing: Missing = None,
 ) -> None:
     """Find where a recording was made."""
     track = indoortwin.locate(
@@ -67,6 +70,8 @@ def locate(
         survey=survey or (),
         online=online,
         height_m=height,
+        columns=parse_columns(column),
+        missing=missing or (),
         **parse_options(option),
         floor=floor,
     )

@@ -10,6 +10,7 @@ INK, MUTED, FAINT = "#1c2430", "#66707d", "#e3e7ec"
 PALETTE = [
     "#0b6bcb", "#e8710a", "#1a9663", "#c2378a", "#7a5bd1", "#b58b00", "#12a4b8",
     "#d23c3c", "#6b7f1f", "#8a5a3c", "#5d6f87", "#f08fb5", "#74b3f0", "#8ccf7e",
+    "#f2b56b", "#b9a4ee", "#054a8f", "#8c1d4f",
 ]  # fmt: skip
 
 
