@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -85,8 +86,9 @@ def _parse(path: Path, parser: LogParser) -> Recording:
     if isinstance(parser, EspParser):
         rows.loc[parser.spliced(), ["range_m", "rssi_dbm", "std_m", "status"]] = [*[np.nan] * 3, INCOMPLETE]
         ssids = parser.ssids()
-        macs = {ssid: mac for mac, ssid in ssids.items() if list(ssids.values()).count(ssid) == 1}
-        rows["ap"] = rows["ap"].map(macs).fillna(rows["ap"])
+        uses = Counter(ssids.values())
+        macs = {ssid: mac for mac, ssid in ssids.items() if uses[ssid] == 1}
+        rows["ap"] = rows["ap"].replace(macs)
         if not parser.has_times:
             log.warning("%s: the log has no times, so they are counted from the attempts", path)
     log.info("%s: could not use %d of %d lines", path, parser.unused_lines, parser.lines)

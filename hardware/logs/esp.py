@@ -25,7 +25,6 @@ class EspParser(LogParser):
         super().__init__()
         self.clock = LogClock()
         self.is_arduino = self.has_times = False
-        self.latest_mac: str | None = None  # of the last attempt
         self._handlers = {name: getattr(self, f"_on_{kind}") for name, kind in messages.KINDS.items()}
         self._session: Session | None = None
         self._ssid: str | None = None  # asked for, until a session takes it
@@ -69,8 +68,8 @@ class EspParser(LogParser):
             match = search(text, start, end)
             if match is None:
                 unused.add(line)
-                if self._session and self._session.has_table and text.find(b"|", start, end) >= 0:
-                    self._session.lost_rows = True
+                if self._session and messages.REMNANT.search(text, start, end):
+                    self._session.damaged = True
                 continue
             if uptime_ms >= 0:
                 self.has_times = True
@@ -104,13 +103,12 @@ class EspParser(LogParser):
             return
         result = session.result(self.clock.now_s, self._prints_summaries and not self.is_arduino)
         # With the line that names the responder lost, an echoed SSID may be another session's.
-        nameless = session.mac is None and not session.started and (session.has_mode or self._prints_macs)
+        nameless = session.mac is None and not session.started and self._prints_macs
         if result.status == INCOMPLETE or (nameless and result.status == "ok"):
             result = Result(status=unfinished)
         ended_s = self.clock.now_s if session.ended_s is None else session.ended_s
         middle_s = (session.began_s + ended_s) / 2 if session.began_s <= ended_s else ended_s
         self._last_s = round(max(middle_s, self._last_s + TICK_S), 3)
-        self.latest_mac = session.mac
         self._done.append(Attempt(self._last_s, session.mac or session.ssid or UNNAMED, *result))
         if self._keep_history:
             self._overruns_s.append(session.overrun_s if result.status == "ok" else math.nan)
@@ -124,7 +122,10 @@ class EspParser(LogParser):
     def _before_result(self) -> Session:
         """The open session, unless it already has a result, in which case lines were lost."""
         session = self._session
-        return session if session and not (session.summary or session.failure) else self._open()
+        if not session or session.summary or session.failure:
+            return self._open()
+        # Only the oldest driver, which names no MAC, prints its table before its summary.
+        return self._open() if session.has_table and self._prints_macs else session
 
     def _on_time_prefix(self, prefix: Match) -> None:
         self.has_times = True
@@ -184,7 +185,7 @@ class EspParser(LogParser):
         session = self._session
         if not session or session.has_mode or session.ended_s is not None or session.failure:
             session = self._open()
-        session.has_mode = True
+        session.has_mode = self._prints_macs = True
         self._planned_s = (int(match["bursts"]) - 1) * int(match["period"]) / 1000
 
     def _on_summary(self, match: Match) -> None:
@@ -228,7 +229,7 @@ class EspParser(LogParser):
             return
         self.unused_lines += len(cells)
         if self._session:
-            self._session.lost_rows = True
+            self._session.damaged = True
 
     def _on_estimate(self, match: Match) -> None:
         self._estimated(self._session or self._open(), float(match["metres"]))

@@ -12,7 +12,7 @@ ROWS, VALID, RTT_PS, RTT_PS2, RSSI_DBM, DAMAGED, LAST_T1 = range(7)
 
 _INVALID = 0xFFFFFFFF
 _WIDTH = len(COLUMNS)
-_CUT = CUT[0]
+_CUT, _TAB = CUT + b"\t"
 _BAR, _SPACE, _MINUS, _OPEN, _CLOSE, _COLON, _CR, _LF, _ZERO, _NINE, _I, _W, _E, _D = b"| -():\r\n09IWED"
 
 
@@ -20,7 +20,7 @@ _BAR, _SPACE, _MINUS, _OPEN, _CLOSE, _COLON, _CR, _LF, _ZERO, _NINE, _I, _W, _E,
 def _envelope(text: np.ndarray, bracket: int) -> tuple[int, int]:
     """The uptime in `I (123) `, and where that ends; −1 if the bracket is not part of one."""
     level = text[bracket - 2]
-    if text[bracket - 1] != _SPACE or not (level == _I or level == _W or level == _E):
+    if text[bracket - 1] != _SPACE or level not in (_I, _W, _E):
         return -1, 0
     at, uptime_ms = bracket + 1, 0
     while _ZERO <= text[at] <= _NINE and at - bracket <= 10:
@@ -35,7 +35,7 @@ def _row(text: np.ndarray, at: int, cells: np.ndarray, row: int) -> tuple[int, i
     count, after = 0, at + 1
     while True:
         at = after
-        while text[at] == _SPACE:
+        while text[at] == _SPACE or text[at] == _TAB or text[at] == _CUT:
             at += 1
         after, sign, value = at, 1, 0
         if text[at] == _MINUS:
@@ -83,7 +83,7 @@ def split_messages(text: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
                     at -= 2
                     break
             at += 1
-        if width and (row_end == at or (row_end == at - 1 and text[row_end] == _CUT)):
+        if width and row_end == at:
             if not (found and messages[found - 1, 4] == width):
                 messages[found, 0], messages[found, 1], messages[found, 4] = line, rows, width
                 found += 1

@@ -74,6 +74,7 @@ _NAMED = {f"{kind}__{n}": each for kind, patterns in _PATTERNS.items() for n, ea
 MESSAGE = re.compile(b"|".join(b"%b(?P<%b>)" % (pattern, name.encode()) for name, pattern in _NAMED.items()))
 KINDS = {name: name.partition("__")[0] for name in _NAMED}
 
+REMNANT = re.compile(rb"\||Avg R|session ends")  # of a table row or a summary
 SSID_OPTION = re.compile(rb' (?:-s ?|--ssid[= ]) *(?:"((?:[^"\\]|\\.)*)"|((?:[^ \\]|\\.)+))')
 # What the Arduino IDE and PlatformIO put before each line, and Arduino's debug log before its own.
 TIME_PREFIX = re.compile(rb"\[?(\d\d):(\d\d):(\d\d\.\d+)\]? *(?:-?> *)?|\[ *(\d{1,10})\]\[[A-Z]\]")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.logs.esp_frames import DAMAGED, RSSI_DBM, RTT_PS, RTT_PS2, ROWS, VALID
+from hardware.logs.esp_frames import DAMAGED, ROWS, RSSI_DBM, RTT_PS, RTT_PS2, VALID
 from hardware.logs.lines import FEW_VALID, INCOMPLETE, M_PER_RTT_PS, too_few_valid
 
 _ROW_S = 0.015  # ample for printing one row
@@ -36,7 +36,8 @@ class Session:
     summary: Summary | None = None
     printed_m: float | None = None  # the example's own distance: in 0.15 m steps, and never negative
     failure: str | None = None
-    has_table = has_stamps = has_rtts = lost_rows = False
+    has_table = has_stamps = has_rtts = False
+    damaged = False  # a row or a result could not be read
     sums: np.ndarray | None = None
 
     def __init__(self, began_s: float) -> None:
@@ -47,7 +48,7 @@ class Session:
             return Result(status=self.failure)
         if self.summary:
             return self._with_summary(self.summary, closed_s)
-        if self.printed_m is None or expects_summary or self.lost_rows:
+        if self.printed_m is None or expects_summary or self.damaged:
             return Result(status=INCOMPLETE)
         if self.sums is None or not self.has_rtts:
             return Result(self.printed_m)
@@ -56,7 +57,8 @@ class Session:
             return Result(status=FEW_VALID)
         result = _from_frames(sums, math.nan)
         # The summary was lost if the driver's other lines are there, and rows may have gone with it.
-        doubtful = self.started and not -0.02 <= max(result.range_m, 0) - self.printed_m <= 0.17
+        agrees = -0.02 <= max(result.range_m, 0) - self.printed_m <= 0.17
+        doubtful = self.has_mode or (self.started and not agrees)
         return Result(status=INCOMPLETE) if doubtful or sums[DAMAGED] else result
 
     def _with_summary(self, summary: Summary, closed_s: float) -> Result:

@@ -1,0 +1,61 @@
+"""Attempts that come one by one, as fixes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from estimators.contract import Estimator
+from hardware.logs.lines import Attempt
+from twin.errors import InputError
+from twin.scans import Scan, Scans, epoch_offsets
+from twin.site import Site
+from twin.tracks import Fix
+
+
+class LiveUpdate(NamedTuple):
+    """What `record` and `replay` report for each epoch."""
+
+    fix: Fix
+    ranges_m: dict[str, float]  # by AP, less its calibrated offset; NaN for a failed attempt
+
+
+def require_causal(estimator: Estimator) -> Estimator:
+    if not estimator.is_causal():
+        raise InputError(f"{type(estimator).__name__} looks ahead, so it cannot run online")
+    estimator.reset()
+    return estimator
+
+
+def advance(estimator: Estimator, epoch: object) -> LiveUpdate:
+    ids = estimator.site.ap_ids
+    ranges_m = zip(epoch.ap.tolist(), epoch.range_m.tolist(), strict=True) if isinstance(epoch, Scan) else ()
+    return LiveUpdate(estimator.update(epoch), {ids[ap]: range_m for ap, range_m in ranges_m})
+
+
+class LiveScans:
+    """Gives the epochs that `Scans.of` would, each as soon as the next attempt shows that it is over.
+
+    No two attempts may share a time.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._places = {ap.id: (index, ap.offset_m or 0.0) for index, ap in enumerate(site.access_points)}
+        self._rows: list[tuple[int, float, float, float, float]] = []
+
+    def add(self, attempt: Attempt) -> list[Scan]:
+        if attempt.ap in self._places:
+            index, offset_m = self._places[attempt.ap]
+            self._rows.append(
+                (index, attempt.range_m - offset_m, attempt.rssi_dbm, attempt.std_m, attempt.time_s)
+            )
+        scans = self.open_scans()
+        if len(scans) > 1:
+            del self._rows[: -len(scans[-1].ap)]
+        return scans[:-1]
+
+    def open_scans(self) -> list[Scan]:
+        if not self._rows:
+            return []
+        ap, range_m, rssi_dbm, std_m, time_s = map(np.array, zip(*self._rows, strict=True))
+        count = len(self._places)
+        return list(Scans(epoch_offsets(time_s, ap, count), ap, range_m, rssi_dbm, std_m, time_s, count))
