@@ -13,7 +13,7 @@ from twin.errors import InputError, suggestion
 from twin.site import Site
 
 ENTRY_POINTS = "indoortwin.estimators"
-BUNDLED = {"tracker": "estimators.tracker.tracker:Tracker", **ftm.ESTIMATORS}
+BUNDLED = {"tracker": "estimators.tracker.ranges:RangeTracker", **ftm.ESTIMATORS}
 
 
 def _installed() -> dict[str, str]:

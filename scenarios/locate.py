@@ -32,7 +32,7 @@ def height_for(recording: Recording, height_m: float | None) -> float:
 
 def named_for(recording: Recording, site: Site) -> Recording:
     """A log may name by MAC an AP that the site knows only by SSID."""
-    if not getattr(recording, "ssids", None):
+    if not recording.ssids:
         return recording
     ranges = renamed(recording.observations.ranges, recording.ssids, site)
     return replace(recording, observations=replace(recording.observations, ranges=ranges))

@@ -1,0 +1,65 @@
+"""A walk as it happens: the grid filter, a short smoother behind it, and now and then a look back to learn."""
+
+from collections import deque
+
+import numpy as np
+
+from estimators.tracker.grid_filter import advance
+from estimators.tracker.offline import Solution, conclude, lasting_m2, solve_walk
+from estimators.tracker.passes import Gaussians, Knowledge
+from estimators.tracker.rows import Rows
+from twin.scans import Scan, Scans
+
+_WINDOW = 16  # epochs in the smoother
+_MEMORY = 1200  # epochs to learn from
+_FIRST_LESSON = 6
+
+
+class Follower:
+    def __init__(self, start: Knowledge, adapt: bool) -> None:
+        self._start = self._knowledge = start
+        self._adapt, self._count, self._next_lesson = adapt, 0, _FIRST_LESSON
+        self._scans: deque[Scan] = deque(maxlen=_MEMORY)
+        shape = start.model.places.shape
+        self._belief, self._gain, self._box = np.zeros(shape), np.empty(shape), (0, 0, 0, 0)
+        self._state, self._blur_m2 = np.empty((0, 4)), np.empty(0)
+
+    def _rows(self, epochs: int) -> Rows:
+        scans = [self._scans[i] for i in range(-min(epochs, len(self._scans)), 0)]
+        columns = [np.concatenate(column) for column in list(zip(*scans, strict=True))[1:]]
+        offsets = np.cumsum([0, *(len(scan.ap) for scan in scans)])
+        return Rows.of(Scans(offsets, *columns, len(self._start.model.offset_m)))
+
+    def update(self, scan: Scan) -> Gaussians:
+        self._scans.append(scan)
+        self._count += 1
+        rows, first = self._rows(_WINDOW), -1
+        if self._adapt and self._count >= self._next_lesson:
+            self._next_lesson += min(self._count // 2, _MEMORY // 4)
+            lesson = solve_walk(self._start, self._rows(_MEMORY))
+            self._knowledge, first = lesson.knowledge, -len(rows)
+            self._state, self._blur_m2 = lesson.state[:-1], np.trace(lesson.covariance[:-1, :2, :2], axis1=1, axis2=2) / 2
+        knowledge = self._knowledge
+        kept = slice(len(self._state) - len(rows) + 1, None)
+        state = np.vstack([self._state[kept], np.zeros(4)])
+        linked = not np.isinf(rows.step_s[-1])
+        if linked:
+            state[-1] = state[-2]
+            state[-1, :2] += state[-2, 2:] * min(rows.step_s[-1], 2)
+        speed_m_s = knowledge.settings.online_speed * np.maximum(knowledge.speeds(rows, state), 0.8 * knowledge.speed_m_s)
+        evidence, moments = knowledge.evidence(rows, speed_m_s, self._count - len(rows)), np.empty((1, 5))
+        for epoch in range(len(rows) + first, len(rows)):
+            self._box = advance(knowledge.board, evidence, epoch, self._belief, self._box, self._gain, moments[0])
+        coarse = Gaussians.of_moments(moments, knowledge.model.places.cell_m)
+        spread_m2 = np.trace(coarse.covariance_m2[0]) / 2
+        apart_m = coarse.mean_m[0] - state[-1, :2]
+        if not linked:
+            state[-1, :2] = coarse.mean_m[0]
+        elif apart_m @ np.linalg.solve(coarse.covariance_m2[0], apart_m) > 9:  # the grid has found a better mode
+            state[-1 - np.argmax(np.isinf(rows.step_s[::-1])) :, :2] += apart_m
+        blur_m2 = np.r_[self._blur_m2[kept], spread_m2]
+        self._state, covariance, own = knowledge.refine(rows, state, speed_m_s, blur_m2, 8, turns=False)
+        self._blur_m2 = np.minimum((covariance[:, 0, 0] + covariance[:, 1, 1]) / 2, 4)
+        last = Solution(knowledge, self._state[-1:], covariance[-1:], coarse, lasting_m2(rows, own, len(knowledge.model.offset_m))[-1:])
+        import types
+        return conclude(last, types.SimpleNamespace(step_s=rows.step_s[-1:]), knowledge.settings.online_grid_blend)

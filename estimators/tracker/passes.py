@@ -1,0 +1,162 @@
+"""The global and local passes, and what they share about one walk."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from estimators.tracker import error_model as em
+from estimators.tracker import likelihood as lk
+from estimators.tracker.calibration import Placed
+from estimators.tracker.error_model import ErrorModel, layers_from
+from estimators.tracker.grid_filter import Board, Evidence, in_strips, log_likelihood
+from estimators.tracker.occupancy import Occupancy
+from estimators.tracker.rows import Rows
+from estimators.tracker.settings import Settings
+from estimators.tracker.smoother import Problem, smooth
+from twin.jit import kernel
+
+_LEAST_SPEED_M_S = 0.05
+_MOST_MOVE_M = 6.0  # a wider move than this is treated as a fresh start
+_SLOPE_STEP_M = 0.4
+_VELOCITY_MEMORY_S = 8.0
+
+
+class Gaussians(NamedTuple):
+    mean_m: np.ndarray
+    covariance_m2: np.ndarray
+
+    @classmethod
+    def of_moments(cls, moments: np.ndarray, cell_m: float) -> "Gaussians":
+        covariance = moments[:, [2, 3, 3, 4]].reshape(-1, 2, 2) + np.eye(2) / 12
+        return cls(moments[:, :2] * cell_m, covariance * cell_m**2)
+
+
+@kernel
+def running_mean(values: np.ndarray, step_s: np.ndarray, memory_s: float) -> np.ndarray:
+    """Of [epoch, column], with weights that fade both ways in time and stop at gaps."""
+    sums, weights = values.copy(), np.ones(len(values))
+    for backward in (False, True):
+        carried, weight = np.zeros(values.shape[1]), 0.0
+        for n in range(1, len(values)):
+            t, before = (len(values) - 1 - n, len(values) - n) if backward else (n, n - 1)
+            kept = np.exp(-step_s[max(t, before)] / memory_s)
+            weight = kept * (weight + 1)
+            weights[t] += weight
+            for c in range(values.shape[1]):
+                carried[c] = kept * (carried[c] + values[before, c])
+                sums[t, c] += carried[c]
+    return sums / weights.reshape(-1, 1)
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """All that the tracker has learned, from the plan, a survey and the walk so far."""
+
+    model: ErrorModel
+    occupancy: Occupancy
+    shares: np.ndarray
+    speed_m_s: float
+    settings: Settings
+
+    @functools.cached_property
+    def board(self) -> Board:
+        return self._board(flatten=True)
+
+    def _board(self, flatten: bool) -> Board:
+        places, layers = self.model.places, layers_from(self.model.linear_on_grid)
+        layers[lk.BIAS] += places.distance_m
+        layers[lk.CORE] = np.hypot(layers[lk.CORE], 0.3 * places.cell_m)  # a cell is not a point
+        layers[lk.RSSI_SPREAD] *= self.settings.rssi_inflation
+        if flatten:
+            self._flatten(layers)
+        return Board(in_strips(layers), self.occupancy.log_density(self.shares) + self.inwards, places.passable)
+
+    @functools.cached_property
+    def inwards(self) -> np.ndarray:
+        if len(self.shares) > 1:
+            return np.zeros(self.model.places.shape)
+        return -self.settings.hull_power * np.log1p((self.model.places.outside_m / self.settings.hull_m) ** 2)
+
+    @functools.cached_property
+    def inward_slope(self) -> np.ndarray:
+        return np.array(np.gradient(self.inwards, self.model.places.cell_m)[::-1], np.float32)[:, None]
+
+    def _flatten(self, layers: np.ndarray) -> None:
+        f = self.settings.flatten if len(self.shares) == 1 else self.settings.survey_flatten
+        layers[lk.TAIL] *= f
+        layers[lk.TAIL_MASS] /= f**self.settings.flat_height
+
+    def power(self, rows: Rows, speed_m_s: np.ndarray | float) -> np.ndarray:
+        """How much of an epoch's evidence is new, when part of every error stays until the terminal moves on."""
+        settings = self.settings
+        # An AP that is not in every epoch comes round less often, so each of its ranges is newer.
+        revisits = np.maximum(1, min(len(self.model.offset_m), 4) / np.diff(rows.offsets))
+        repeats = 1 / np.tanh(speed_m_s * rows.step_s * revisits / settings.place_m + 1e-4)
+        return repeats ** -settings.place_share
+
+    def evidence(self, rows: Rows, speed_m_s: np.ndarray | float, first_epoch: int = 0) -> Evidence:
+        places, settings = self.model.places, self.settings
+        factors = np.exp(self.model.coefficients[[em.LOG_CORE, em.TAIL_LOGIT], 3:] @ self.model.signs(rows))
+        move_m = settings.diffusion * (speed_m_s + 0.1) * rows.step_s**0.7
+        spread = np.where(move_m > _MOST_MOVE_M, np.inf, (move_m / places.cell_m) ** 2)
+        power = np.where(np.isinf(spread), 1.0, self.power(rows, speed_m_s) ** settings.grid_power)
+        # Rarer in a large building, so that its share of the time stays the same.
+        look_around = (first_epoch + np.arange(len(rows))) % max(15, places.walkable.size // 300) == 0
+        table = np.column_stack([rows.range_m, rows.rssi_dbm, *factors])
+        return Evidence(rows.offsets, rows.ap, table, power, spread, look_around)
+
+    def common_offset_m(self, rows: Rows) -> float:
+        """The offset of all ranges that best explains a sample of single scans, wherever each was made."""
+        evidence, shape = self.evidence(rows, self.speed_m_s), self.model.places.shape
+        firsts = rows.offsets[np.unique(np.linspace(0, len(rows) - 1, 6).astype(int))]
+        count, cells = max(np.diff(rows.offsets).max(), min(len(self.model.offset_m), 8)), np.empty(shape)
+
+        board = self._board(flatten=False)
+
+        def score(offset_m: float) -> float:
+            total = -2 * np.log1p((offset_m / self.settings.common_offset_m) ** 2 / 3)
+            for first in firsts:
+                chosen = slice(first, first + count)
+                table = evidence.rows[chosen] - [offset_m, 0, 0, 0]
+                log_likelihood(board.strips, rows.ap[chosen], table, (0, shape[0], 0, shape[1]), cells)
+                total += (cells + board.prior).max() * min(1, 3 / len(firsts))
+            return total
+
+        best_m = max((0.0, -3.0, 3.0, 7.0, 16.0), key=score)
+        return best_m and max(best_m + np.array([0, -1.5, 1.5, 3, 4.5, -3]), key=score)
+
+    def speeds(self, rows: Rows, state: np.ndarray) -> np.ndarray:
+        """Each epoch's, half its neighbourhood's and half the walk's."""
+        nearby = running_mean(np.hypot(state[:, 2:3], state[:, 3:]), rows.step_s, 6.0)[:, 0]
+        return np.maximum((nearby + self.speed_m_s) / 2, _LEAST_SPEED_M_S)
+
+    def refine(self, rows: Rows, state: np.ndarray, speed_m_s: np.ndarray, blur_m2: np.ndarray, iterations: int, turns: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        model, settings, places = self.model, self.settings, self.model.places
+        local_m = row_positions_m(rows, state)
+        distance_m, direction = Placed(rows, local_m, local_m, False).geometry(model)
+        linear = model.linear(model.features(rows, local_m, distance_m), rows.ap, local_m)
+        terms, slope = layers_from(linear), np.zeros((2, len(rows.ap)))
+        if model.maps is not None:
+            bias_m = model.maps[em.BIAS_M, None]
+            for axis, step_m in enumerate(np.eye(2) * _SLOPE_STEP_M):
+                rise_m = places.sample(bias_m, rows.ap, local_m + step_m) - places.sample(bias_m, rows.ap, local_m - step_m)
+                slope[axis] = rise_m[0] / (2 * _SLOPE_STEP_M)
+        # Seen through an uncertain position the core is wider, which keeps a fix from locking onto a few ranges.
+        terms[lk.CORE] = np.sqrt(terms[lk.CORE] ** 2 + settings.blur * blur_m2[rows.epoch])
+        self._flatten(terms)
+        push = places.sample(self.inward_slope, np.zeros(len(rows), np.int64), state[:, :2])
+        agility = settings.agility * speed_m_s**settings.agility_power
+        if turns:
+            bend = (np.diff(state[:, 2:], axis=0, prepend=state[:1, 2:]) ** 2).sum(axis=1, keepdims=True) / np.minimum(rows.step_s, 1e9)[:, None] ** 2
+            bend = running_mean(bend, rows.step_s, 1.0)[:, 0] + 1e-12
+            agility = agility * (1 - settings.turn_share + settings.turn_share * np.minimum(bend / bend.mean(), 10))
+        velocity_weight = np.minimum(rows.step_s / _VELOCITY_MEMORY_S, 2) / (2 * speed_m_s + 0.3) ** 2
+        problem = Problem(rows.offsets, places.ap_m[rows.ap], rows.range_m, rows.lead_s, terms, slope, push, self.power(rows, speed_m_s), rows.step_s, agility, velocity_weight)
+        return smooth(problem, state, iterations, 1e-3)
+
+
+def row_positions_m(rows: Rows, state: np.ndarray) -> np.ndarray:
+    at_epoch = state[rows.epoch]
+    return at_epoch[:, :2] + at_epoch[:, 2:] * rows.lead_s[:, None]
