@@ -5,15 +5,19 @@ from typing import Literal
 
 import pandas as pd
 
+from hardware import journal
+from hardware.audio import holds_samples, read_audio, write_audio
 from twin.errors import InputError
 from twin.io.documents import Model, read_yaml, validate, write_yaml
 from twin.io.files import PathLike
 from twin.io.tables import read_table, write_table
 from twin.observations import Observations
+from twin.ranges import range_table
 from twin.recording import Recording
 from twin.site import read_site
 
 MANIFEST = "manifest.yaml"
+AUDIO = "audio.wav"
 
 
 class Manifest(Model):
@@ -22,6 +26,7 @@ class Manifest(Model):
     height_m: float | None = None
     scenario: str | None = None
     seed: int | None = None
+    audio_start_s: float = 0.0  # the time of the first sample, on the clock of the tables
 
 
 def read_manifest(folder: PathLike) -> Manifest:
@@ -45,22 +50,30 @@ def write_capture(
         "ranges": recording.observations.ranges,
         "truth": recording.truth,
         "truth-links": recording.links,
+        "truth-sweeps": recording.sweeps,
     }
     for name, table in tables.items():
         if table is not None and len(table):
             write_table(table, folder / f"{name}.parquet")
     if recording.site is not None:
         recording.site.save(folder / "site.yaml")
+    audio = recording.observations.audio
+    if audio is not None:
+        write_audio(audio, folder / AUDIO)
     manifest = Manifest(
-        simulated=recording.simulated, height_m=recording.height_m, scenario=scenario, seed=seed
+        simulated=recording.simulated,
+        height_m=recording.height_m,
+        scenario=scenario,
+        seed=seed,
+        audio_start_s=audio.start_s if audio else 0.0,
     )
     write_yaml(manifest, folder / MANIFEST)
 
 
 def _table(folder: Path, name: str, *columns: str) -> pd.DataFrame | None:
     path = folder / f"{name}.parquet"
-    if not path.exists():
-        return None
+    if not path.exists():  # a recording that is running, or was killed, has journals instead
+        return journal.read_journal(path.with_suffix(journal.SUFFIX))
     table = read_table(path)
     table.require(*columns)
     return table.cells.reset_index(drop=True)
@@ -70,12 +83,14 @@ def read_capture(folder: PathLike) -> Recording:
     folder = Path(folder)
     manifest = read_manifest(folder)
     ranges = _table(folder, "ranges", *Observations().ranges.columns)
+    audio = read_audio(folder / AUDIO, manifest.audio_start_s) if holds_samples(folder / AUDIO) else None
     return Recording(
-        Observations() if ranges is None else Observations(ranges=ranges),
+        Observations(ranges=range_table() if ranges is None else ranges, audio=audio),
         truth=_table(folder, "truth", "time_s", "x_m", "y_m"),
         site=read_site(folder / "site.yaml") if (folder / "site.yaml").exists() else None,
         height_m=manifest.height_m,
         source=str(folder),
         simulated=manifest.simulated,
         links=_table(folder, "truth-links", "true_range_m", "los"),
+        sweeps=_table(folder, "truth-sweeps", "time_s", "anchor", "true_range_m", "los"),
     )

@@ -7,13 +7,15 @@ from typing import TypeAlias
 import pandas as pd
 
 from estimators.contract import DEFAULT_HEIGHT_M
+from hardware.audio import is_audio, read_audio
 from hardware.capture import MANIFEST, read_capture
 from hardware.logs import read_log
-from hardware.range_tables import ranges_with_truth, recording_of
+from hardware.range_tables import recording_of
+from twin.audio import Audio
 from twin.device_list import read_device_list
 from twin.errors import InputError
-from twin.io.files import PathLike, existing_file, refuse_to_overwrite
-from twin.io.tables import Table, read_table, table_of, write_table
+from twin.io.files import PathLike, existing_file
+from twin.io.tables import Table, read_table, table_of
 from twin.observations import Observations, merge
 from twin.recording import Recording
 from twin.site import Site, read_site
@@ -21,21 +23,25 @@ from twin.tracks import truth_table
 from validation.datasets import dataset_reader
 from validation.track_files import POSITION, is_tum, read_track
 
-Input: TypeAlias = PathLike | Recording | Observations | pd.DataFrame
+Input: TypeAlias = PathLike | Recording | Observations | Audio | pd.DataFrame
 
 
 def load_recording(source: Input) -> Recording:
-    """Read a capture folder, a range table, a device's log or a file of a public data set."""
+    """Read a capture folder, audio, a range table, a device's log or a file of a public data set."""
     if isinstance(source, Recording):
         return source
     if isinstance(source, Observations):
         return Recording(source)
+    if isinstance(source, Audio):
+        return Recording(Observations(audio=source), source=source.source)
     if isinstance(source, pd.DataFrame):
         return recording_of(table_of(source, "the range table"))
     path = Path(source)
     if path.is_dir() or path.name == MANIFEST:
         return read_capture(path if path.is_dir() else path.parent)
-    return (dataset_reader(existing_file(path)) or read_log)(path)
+    if is_audio(existing_file(path)):
+        return load_recording(read_audio(path))
+    return (dataset_reader(path) or read_log)(path)
 
 
 def as_list(sources: Input | Sequence[Input]) -> list[Input]:
@@ -57,6 +63,8 @@ def load_together(sources: Input | Sequence[Input]) -> Recording:
         height_m=next((part.height_m for part in parts if part.height_m is not None), None),
         source=", ".join(part.source for part in parts),
         simulated=any(part.simulated for part in parts),
+        sweeps=next((part.sweeps for part in parts if part.sweeps is not None), None),
+        ssids={mac: ssid for part in parts for mac, ssid in part.ssids.items()},
     )
 
 
@@ -92,15 +100,3 @@ def load_truth(source: Input) -> Recording:
     if recording.truth is None or recording.truth.empty:
         raise InputError(f"{recording.source}: holds no true positions")
     return recording
-
-
-def convert(source: Input, out: PathLike | None = None) -> pd.DataFrame:
-    """Any ranging input as a range table, with true_x_m and true_y_m where it has truth."""
-    refuse_to_overwrite(out, source)
-    recording = load_recording(source)
-    if recording.observations.ranges.empty:
-        raise InputError(f"{recording.source}: holds no ranging attempts")
-    table = ranges_with_truth(recording)
-    if out is not None:
-        write_table(table, out)
-    return table

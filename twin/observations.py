@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from twin.audio import Audio
+from twin.errors import InputError, listing
 from twin.ranges import range_table
 
 
@@ -13,10 +15,17 @@ class Observations:
     """Everything that one terminal observed, on one clock. It holds no truth."""
 
     ranges: pd.DataFrame = field(default_factory=range_table)
+    audio: Audio | None = None
 
 
 def merge(parts: Sequence[Observations]) -> Observations:
     """Streams that share a clock, as one."""
     if len(parts) == 1:
         return parts[0]
-    return Observations(ranges=range_table(**pd.concat([part.ranges for part in parts])))
+    audios = [part.audio for part in parts if part.audio is not None]
+    if len(audios) > 1:
+        names = listing(audio.source for audio in audios)
+        raise InputError(f"{names}: audio files do not share a clock, so give one at a time")
+    return Observations(
+        ranges=range_table(**pd.concat([part.ranges for part in parts])), audio=next(iter(audios), None)
+    )

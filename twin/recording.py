@@ -1,6 +1,7 @@
 """Observations together with what is known about them. Estimators see one only as a survey."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -17,3 +18,6 @@ class Recording:
     source: str = "input"  # names it in messages
     simulated: bool = False
     links: pd.DataFrame | None = None  # simulated truth for each ranging attempt: true_range_m, los
+    # Simulated truth for each sweep: time_s of the straight path, anchor, true_range_m, rate_m_s, loss_db, los
+    sweeps: pd.DataFrame | None = None
+    ssids: Mapping[str, str] = field(default_factory=dict)  # by MAC, where a log gives both

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from twin.calibration import Calibration
 from twin.errors import InputError, suggestion
 from twin.io.documents import Model, read_yaml, validate, write_yaml
 from twin.io.files import PathLike
@@ -42,6 +43,9 @@ Point2 = tuple[Coordinate, Coordinate]
 Point3 = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_three)]
 Outline = Annotated[tuple[Point2, ...], Field(min_length=3), AfterValidator(_polygon)]
 Height = Annotated[float, Field(gt=0, le=100)]
+Rt60 = Annotated[
+    float, Field(ge=0.05, le=20)
+]  # at 500 Hz to 1 kHz; stands in for the materials' sound absorption
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Lowercase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -53,6 +57,9 @@ class Wall(Model):
     material: MaterialName = "plasterboard"
     thickness_m: float = Field(0.1, ge=0, le=5)
     height_m: Height | None = None
+    loss_db: float | None = Field(
+        None, ge=0, le=300
+    )  # measured radio loss of one crossing, in place of the material's
 
 
 class Opening(Model):
@@ -91,6 +98,9 @@ class Obstacle(Model):
 class Region(Model):
     name: Name = "region"
     polygon: Outline
+    rt60_s: Rt60 | None = None
+    priority: float = Field(1.0, ge=0, le=1000)  # its weight in planning; 0 if nobody needs a position here
+    keep_out: bool = False  # no device may be mounted here
 
 
 class Floor(Model):
@@ -99,6 +109,7 @@ class Floor(Model):
     height_m: Height = 3.0
     floor_material: MaterialName = "concrete"
     ceiling_material: MaterialName = "concrete"
+    rt60_s: Rt60 | None = None  # of each room whose region does not give its own
     walls: tuple[Wall, ...] = ()
     openings: tuple[Opening, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
@@ -151,7 +162,14 @@ class Sweep(Model):
 class Anchor(Device):
     offset_s: float = Field(0.0, ge=0)
     aim: Point3 | None = None
+    beam_deg: float = Field(120, ge=10, le=360)  # with `aim`: the full width at −6 dB and 20 kHz
     sweep: Sweep = Sweep()
+
+    @model_validator(mode="after")
+    def _aims_somewhere(self) -> Self:
+        if self.aim == self.position:
+            raise ValueError("aim is a point that the speaker faces, so it must differ from position")
+        return self
 
 
 class Air(Model):
@@ -167,6 +185,7 @@ class Site(Model):
     access_points: tuple[AccessPoint, ...] = Field((), max_length=MAX_DEVICES)
     frame_s: float = Field(0.5, ge=0.01, le=60)
     anchors: tuple[Anchor, ...] = Field((), max_length=MAX_DEVICES)
+    calibration: Calibration | None = None
 
     @property
     def devices(self) -> tuple[Device, ...]:
@@ -179,6 +198,14 @@ class Site(Model):
     @property
     def ap_positions_m(self) -> np.ndarray:
         return np.array([ap.position for ap in self.access_points], float).reshape(-1, 3)
+
+    @property
+    def anchor_ids(self) -> list[str]:
+        return [anchor.id for anchor in self.anchors]
+
+    @property
+    def anchor_positions_m(self) -> np.ndarray:
+        return np.array([anchor.position for anchor in self.anchors], float).reshape(-1, 3)
 
     @property
     def floor(self) -> Floor | None:
@@ -226,13 +253,23 @@ class Site(Model):
     def _names_are_unique(self) -> Self:
         for kind, names in {
             "AP id": self.ap_ids,
-            "anchor id": [anchor.id for anchor in self.anchors],
+            "anchor id": self.anchor_ids,
             "mac": [ap.mac for ap in self.access_points if ap.mac],
             "floor name": [floor.name for floor in self.floors],
         }.items():
             for name, count in Counter(name.lower() for name in names).items():
                 if count > 1:
                     raise ValueError(f"{kind} '{name}' is used {count} times")
+        return self
+
+    @model_validator(mode="after")
+    def _slots_fit_the_frame(self) -> Self:
+        for anchor in self.anchors:
+            if anchor.offset_s >= self.frame_s or anchor.sweep.duration_s > self.frame_s:
+                raise ValueError(
+                    f"anchor '{anchor.id}' starts at {anchor.offset_s} s and plays for {anchor.sweep.duration_s} s, "
+                    f"which does not fit a frame_s of {self.frame_s} s"
+                )
         return self
 
     @model_validator(mode="after")

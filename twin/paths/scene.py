@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import shapely
 
+from twin.acoustics.medium import Sound
 from twin.plan import LEAF_THICKNESS_M, Segment, split_wall, wall_segments
 from twin.site import Floor, Obstacle, Wall
 
@@ -104,17 +105,22 @@ def _edges(pieces: list[tuple[np.ndarray, np.ndarray, float]]) -> np.ndarray:
 
 
 def build_scene(floor: Floor, medium: Medium) -> Scene:
-    surfaces: dict[tuple[str, float, bool], int] = {}
+    surfaces: dict[tuple[str, float, bool, float | None], int] = {}
     tables = [
         medium.coefficients(material, 0.2, COSINES, True)
         for material in (floor.floor_material, floor.ceiling_material)
     ]
 
-    def surface(material: str, thickness_m: float, horizontal: bool = False) -> int:
-        key = (material, round(thickness_m, 3), horizontal)
+    def surface(
+        material: str, thickness_m: float, horizontal: bool = False, loss_db: float | None = None
+    ) -> int:
+        key = (material, round(thickness_m, 3), horizontal, loss_db)
         if key not in surfaces:
             surfaces[key] = len(tables)
-            tables.append(medium.coefficients(material, key[1], COSINES, horizontal))
+            reflect, through = medium.coefficients(material, key[1], COSINES, horizontal)
+            if loss_db is not None and not isinstance(medium, Sound):  # it was measured by radio
+                through = np.full_like(through, 10 ** (-loss_db / 20))
+            tables.append((reflect, through))
         return surfaces[key]
 
     def least_loss(*indices: int) -> float:
@@ -132,7 +138,7 @@ def build_scene(floor: Floor, medium: Medium) -> Scene:
     walls, openings, faces, screens, pieces = [], [], [], [], []
     for index, (segment, thickness_m, mirrors) in enumerate(segments):
         top_m = min(segment.wall.height_m or np.inf, floor.height_m)
-        used = [surface(segment.wall.material, thickness_m)]
+        used = [surface(segment.wall.material, thickness_m, loss_db=segment.wall.loss_db)]
         solid = top_m == floor.height_m
         for from_m, to_m, opening in segment.spans():
             a, b = segment.at(from_m), segment.at(to_m)

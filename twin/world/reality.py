@@ -5,6 +5,7 @@ from typing import Annotated, TypeVar
 import numpy as np
 from pydantic import Field
 
+from twin.acoustics.propagation import Acoustics
 from twin.errors import InputError, suggestion
 from twin.io.documents import Model
 from twin.materials import MaterialName
@@ -53,9 +54,33 @@ class Doors(Model):
 
 
 class Failure(Model):
-    ap: Name
+    ap: Name  # or an anchor
     start_s: float = Field(0.0, ge=0)
     end_s: float | None = Field(None, gt=0)
+
+    def covers(self, time_s: float) -> bool:
+        return self.start_s <= time_s < (self.end_s or np.inf)
+
+
+class Shadows(Model):
+    """Direct paths that something unseen weakens, drawn anew for each sweep."""
+
+    share: Share = 0.0
+    loss_db: Size = 20.0
+
+
+class PanTilt(Model):
+    """Anchors that have an `aim` turn from it to follow the first terminal."""
+
+    speed_deg_s: float = Field(60.0, gt=0)
+    error_deg: float = Field(3.0, ge=0, le=90)
+
+
+class SoundReality(Acoustics):
+    level_db: float = Field(70.0, ge=0, le=140)  # a speaker's sound pressure level at 1 m on its axis
+    jitter_s: float = Field(10e-6, ge=0, le=0.01)  # the spread of each sweep's start about its slot
+    shadows: Shadows = Shadows()
+    pan_tilt: PanTilt | None = None
 
 
 class Reality(Model):
@@ -76,12 +101,13 @@ class Reality(Model):
     outages: Outages = Outages()
     outliers: Outliers = Outliers()
     failures: tuple[Failure, ...] = ()
+    sound: SoundReality = SoundReality()
 
     def check_against(self, site: Site) -> None:
         for key, names, known in (
             ("moved", self.moved, [device.id for device in site.devices]),
             ("offsets_m", self.offsets_m, site.ap_ids),
-            ("failures", [failure.ap for failure in self.failures], site.ap_ids),
+            ("failures", [failure.ap for failure in self.failures], site.ap_ids + site.anchor_ids),
         ):
             for name in names:
                 if name not in known:

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from twin.errors import InputError
 from twin.observations import Observations
+from twin.ranges import range_table
 from twin.recording import Recording
 from twin.site import Site
+from twin.world.anchors import start_anchors
+from twin.world.phone import Phone
 from twin.world.ranging import start_ranging
 from twin.world.reality import Reality
 from twin.world.walkers import Walk
@@ -22,21 +27,33 @@ def simulate_visit(
 ) -> dict[str, Recording]:
     """A recording for each walker who carries a terminal, by the walker's id."""
     world = World(site, reality, walks, seed, visit)
-    terminals = start_ranging(world)
-    if not terminals:
-        raise InputError("nothing to record: the floor needs access points, and a walker needs a device")
+    carriers = [walker for walker in world.walkers if walker.walk.device]
+    if not carriers or not site.devices:
+        raise InputError(
+            "nothing to record: the floor needs access points or anchors, and a walker needs a device"
+        )
+    terminals = {terminal.walker: terminal for terminal in start_ranging(world)}
+    speakers = start_anchors(world, carriers[0])
+    phones = {walker: Phone(world, walker, speakers) for walker in carriers if speakers}
     world.run(duration_s)
     recordings = {}
-    for terminal in terminals:
-        walk = terminal.walker.walk
-        ranges, links = terminal.tables()
-        recordings[walk.id] = Recording(
-            Observations(ranges=ranges),
-            truth=world.truth(terminal.walker),
+    for walker in carriers:
+        ranges, links = terminals[walker].tables() if terminals else (range_table(), None)
+        audio, sweeps = phones[walker].record() if phones else (None, None)
+        pace = phones[walker].pace if phones else 1.0
+        recordings[walker.walk.id] = Recording(
+            Observations(ranges=_on_clock(ranges, pace), audio=audio),
+            truth=_on_clock(world.truth(walker), pace),
             site=site,
-            height_m=walk.height_m,
-            source=walk.id,
+            height_m=walker.walk.height_m,
+            source=walker.walk.id,
             simulated=True,
-            links=links,
+            links=None if links is None else _on_clock(links, pace),
+            sweeps=sweeps,
         )
     return recordings
+
+
+def _on_clock(table: pd.DataFrame, pace: float) -> pd.DataFrame:
+    """Every stream of a terminal is stamped by the clock that samples its audio."""
+    return table.assign(time_s=table["time_s"] * pace)

@@ -47,11 +47,25 @@ class Stop(Model):
         return self
 
 
+class Microphone(Model):
+    """A terminal's audio input. Levels are sound pressure levels."""
+
+    rate_hz: int = Field(48_000, ge=8_000, le=192_000)
+    clock_ppm: float | None = Field(None, ge=-1000, le=1000)  # how fast it runs; by default drawn within ±50
+    latency_s: float = Field(0.0, ge=0, le=1)
+    cutoff_hz: float | None = Field(19_000, ge=100)  # its response is −3 dB here, then −24 dB an octave
+    noise_db: float = Field(40.0, ge=-100, le=140)  # white, over the whole spectrum
+    clip_db: float = Field(100.0, ge=20, le=160)  # of a full-scale sine
+    dropouts_per_minute: float = Field(0.0, ge=0, le=6000)
+    dropout_s: float = Field(0.04, gt=0, le=60)  # the mean length of one, which is recorded as silence
+
+
 class Walk(Model):
     """Without a route the walker roams. On one, it goes straight where it can and finds a way elsewhere."""
 
     id: Name = "walker"
     device: Profile | None = Field(default_factory=lambda: Profile.model_validate("phone-80"))
+    microphone: Microphone = Microphone()  # records if the walker has a device and the floor has anchors
     height_m: float = Field(1.2, gt=0, le=100)  # of the terminal, above the floor
     speed_m_s: float = Field(1.0, gt=0, le=20)
     pace_spread: float = Field(0.1, ge=0, le=0.5)  # as a share of the speed

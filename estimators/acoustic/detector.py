@@ -1,0 +1,132 @@
+"""Matched filters at complex baseband, and the peaks of their envelopes. It knows nothing of frames."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from twin.acoustics.sweeps import band_hz, sweep_waveform
+from twin.jit import fast_kernel
+from twin.site import Sweep
+
+TIME, SWEEP, POWER, FLOOR, STD = range(5)  # the columns of a table of peaks
+# Lengths are in cells: one over the bandwidth, which is 0.29 ms or 10 cm for the default sweep.
+_HISTORY_CELLS = 56  # before a peak, from which its floor is taken
+_GUARD_CELLS = 2.5
+_SIDELOBE_CELLS = 4
+_SPREAD_CELLS = 10  # of the filter, beyond the sweep's own length
+_HALF_WIDTH_CELLS = 1.0  # of a lone path's peak, at half its amplitude
+_RMS_BANDWIDTH = 0.141  # of a Hann window, as a share of its width
+_OVERSAMPLING = 2.3
+_LEAST_SNR = 4.0
+_SIDELOBE = 10 ** (-24 / 10)
+_DYNAMIC_RANGE = 1e-6
+
+
+class MatchedFilter(NamedTuple):
+    bins: slice  # of a block's spectrum
+    gain: np.ndarray
+    size: int  # of the envelope
+
+
+@functools.lru_cache(maxsize=64)
+def matched_filter(sweep: Sweep, rate_hz: int, block: int) -> MatchedFilter:
+    """It gives a lone path a Hann spectrum, whatever the taper, so that sidelobes are 31 dB down."""
+    low, high = (edge_hz * block / rate_hz for edge_hz in band_hz(sweep))
+    bins = slice(math.ceil(low), math.floor(high) + 1)
+    spectrum = fft.rfft(sweep_waveform(sweep, rate_hz), block)[bins]
+    wanted = np.sin(np.pi * (np.arange(bins.start, bins.stop) - low) / (high - low)) ** 2
+    power = abs(spectrum) ** 2
+    gain = wanted * spectrum.conj() / (power + 0.02 * np.median(power))
+    size = fft.next_fast_len(16 * math.ceil(_OVERSAMPLING * len(gain) / 16), real=True)
+    return MatchedFilter(bins, (gain * size / (gain * spectrum).real.sum()).astype(np.complex64), size)
+
+
+@fast_kernel
+def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) -> np.ndarray:
+    """Rows of TIME (in samples of its block), block, POWER, FLOOR and STD (in samples)."""
+    size = envelopes.shape[1]
+    power, root, summed = np.empty(size, np.float32), np.empty(size, np.float32), np.zeros(size + 1)
+    history, guard, near = int(_HISTORY_CELLS * cell), int(_GUARD_CELLS * cell), int(_SIDELOBE_CELLS * cell)
+    peaks, count = np.empty((len(envelopes) * (size // 2), 5)), 0
+    for block in range(len(envelopes)):
+        for i in range(size):
+            power[i] = envelopes[block, i].real ** 2 + envelopes[block, i].imag ** 2
+            root[i] = np.sqrt(np.sqrt(power[i]))  # a mean of roots is little moved by a few strong paths
+        highest = np.float32(1e-24)
+        for i in range(size):
+            summed[i + 1], highest = summed[i] + root[i], max(highest, power[i])
+        scale = 1 / (math.gamma(1.25) * (history - guard))
+        for i in range(int(first) - 1, int(end) + 2):
+            level = (summed[i - guard] - summed[i - history]) * scale
+            floor = max(level**4, highest * _DYNAMIC_RANGE)
+            if power[i] <= _LEAST_SNR * floor or power[i] <= power[i - 1] or power[i] < power[i + 1]:
+                continue
+            if power[i] < _SIDELOBE * power[i - near : i + near + 1].max():
+                continue
+            # The top of a Hann window's transform is nearly a parabola in the fourth root of the power.
+            slope, bend = (root[i + 1] - root[i - 1]) / 2, 2 * root[i] - root[i - 1] - root[i + 1]
+            shift = slope / max(bend, 1e-30)
+            top = root[i] + slope * shift / 2
+            if not first <= i + shift < end:
+                continue
+            rise, half = i, top**2 / 2
+            while rise > i - near and root[rise] ** 2 > half:
+                rise -= 1
+            below, above = root[rise] ** 2, root[rise + 1] ** 2
+            edge = rise + min(max((half - below) / max(above - below, 1e-30), 0.0), 1.0)
+            # A later path that overlaps pulls the top more than the rising edge.
+            skew = min(abs(i + shift - edge - _HALF_WIDTH_CELLS * cell), cell)
+            noise = cell**2 * floor / (8 * (math.pi * _RMS_BANDWIDTH) ** 2 * top**4)
+            peaks[count, TIME], peaks[count, SWEEP], peaks[count, POWER] = i + shift, block, top**4
+            peaks[count, FLOOR], peaks[count, STD] = floor, math.sqrt(noise + skew**2)
+            count += 1
+    return peaks[:count]
+
+
+class Detector:
+    """Works in fixed blocks, so that how the samples are handed over changes nothing."""
+
+    def __init__(self, sweeps: Sequence[Sweep], rate_hz: int) -> None:
+        self._rate_hz = rate_hz
+        self._cells = [rate_hz / abs(sweep.end_hz - sweep.start_hz) for sweep in sweeps]
+        self._before = math.ceil((_HISTORY_CELLS + _SPREAD_CELLS) * max(self._cells))
+        after = math.ceil(
+            max(sweep.duration_s for sweep in sweeps) * rate_hz + _SPREAD_CELLS * max(self._cells)
+        )
+        self._block = 1 << math.ceil(math.log2(2 * (self._before + after)))
+        self.hop = self._block - self._before - after
+        self._filters = [matched_filter(sweep, rate_hz, self._block) for sweep in sweeps]
+        self.done = -math.ceil(max(self._cells))  # every peak that starts before this sample is known
+        self._waiting = np.zeros(self._before - self.done, np.float32)
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        """The new peaks in time order, with times in seconds from the first sample."""
+        self._waiting = np.concatenate([self._waiting, samples], dtype=np.float32)
+        count = (len(self._waiting) - self._block) // self.hop + 1
+        if count < 1:
+            return np.empty((0, 5))
+        blocks = np.ndarray((count, self._block), np.float32, self._waiting, strides=(4 * self.hop, 4))
+        spectra, tables = fft.rfft(blocks), []
+        for index, (matched, cell) in enumerate(zip(self._filters, self._cells, strict=True)):
+            envelopes, scale = (
+                fft.ifft(spectra[:, matched.bins] * matched.gain, matched.size),
+                matched.size / self._block,
+            )
+            peaks = _find_peaks(
+                envelopes, self._before * scale, (self._before + self.hop) * scale, cell * scale
+            )
+            block_start = peaks[:, SWEEP] * self.hop + (self.done - self._before)
+            peaks[:, TIME] = (peaks[:, TIME] / scale + block_start) / self._rate_hz
+            peaks[:, STD] /= scale * self._rate_hz
+            peaks[:, SWEEP] = index
+            tables.append(peaks)
+        self._waiting, self.done = self._waiting[count * self.hop :], self.done + count * self.hop
+        peaks = np.concatenate(tables)
+        return peaks[peaks[:, TIME].argsort(kind="stable")]
+
+    def flush(self) -> np.ndarray:
+        return self.push(np.zeros(self._block, np.float32))
