@@ -6,11 +6,14 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import indoortwin
-from indoortwin.options import FloorName
-from indoortwin.terminal import printable, say
+from indoortwin.options import FloorName, OutFolder
+from indoortwin.terminal import printable, say, show_table
 from twin.errors import InputError
 
 app = Typer()
+DeviceProfile = Annotated[
+    str | None, Option("--device", metavar="PROFILE", help="The terminal: phone-80, esp32-20 or esp32-40.")
+]
 
 
 @app.command("import")
@@ -65,3 +68,55 @@ def import_plan(
     )
     print(printable(imported.summary()))
     say(f"Wrote {out} and {out.with_suffix('.preview.png')}")
+
+
+@app.command()
+def plan(
+    site: Annotated[str, Argument(metavar="SITE", help="A site file, or a scenario such as warehouse.")],
+    out: OutFolder,
+    aps: Annotated[int | None, Option(metavar="N", help="APs in all, counting those that are there.")] = None,
+    anchors: Annotated[
+        int | None, Option(metavar="N", help="Anchors in all, counting those that are there.")
+    ] = None,
+    target_p90: Annotated[
+        float | None, Option(metavar="M", help="Find the cheapest layout that meets it.")
+    ] = None,
+    kind: Annotated[str | None, Option(metavar="aps|anchors|both", help="To meet the target with.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Start afresh, without the devices that are there.")
+    ] = False,
+    redundant: Annotated[bool, Option("--redundant", help="Plan for the loss of any one device.")] = False,
+    mounts: Annotated[str, Option(metavar="any|ceiling|wall|CSV", help="Where devices may hang.")] = "any",
+    mount_height: Annotated[
+        float | None, Option(metavar="M", help="Default: just below the ceiling.")
+    ] = None,
+    ap_cost: Annotated[float, Option(metavar="PRICE", help="Of one AP, installed.")] = 1.0,
+    anchor_cost: Annotated[float, Option(metavar="PRICE", help="Of one anchor, installed.")] = 1.0,
+    device: DeviceProfile = None,
+    height: Annotated[float, Option(metavar="M", help="Of the terminal above the floor.")] = 1.2,
+    floor: FloorName = None,
+    walks: Annotated[int, Option(metavar="N", help="Simulated to verify the layout. 0 skips that.")] = 6,
+    seed: Annotated[int, Option(metavar="N", help="Of the search and of the first walk.")] = 0,
+) -> None:
+    """Place devices and verify the layout. With no number and no target, assess the present one."""
+    result = indoortwin.plan(
+        site,
+        out,
+        floor=floor,
+        device=device,
+        height_m=height,
+        aps=aps,
+        anchors=anchors,
+        target_p90_m=target_p90,
+        kind=kind,
+        replace=replace,
+        redundant=redundant,
+        mounts=mounts,
+        mount_height_m=mount_height,
+        ap_cost=ap_cost,
+        anchor_cost=anchor_cost,
+        walks=walks,
+        seed=seed,
+    )
+    show_table(result.summary)
+    say(f"Wrote {out / 'site.yaml'} with {len(result.new)} new devices, and {out / 'report.html'}")

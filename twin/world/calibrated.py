@@ -45,7 +45,11 @@ class Measured:
     @classmethod
     def of(cls, site: Site, ap: AccessPoint) -> "Measured | None":
         found = site.calibration.maps.get(ap.id) if site.calibration else None
-        if site.calibration is None or found is None or not np.allclose(found.position, ap.position, rtol=0, atol=0.05):
+        if (
+            site.calibration is None
+            or found is None
+            or not np.allclose(found.position, ap.position, rtol=0, atol=0.05)
+        ):
             return None
         return cls(np.array(found.cells), site.calibration.cell_m)
 
@@ -53,5 +57,12 @@ class Measured:
         """How far the map holds, from 0 to 1; and the error, its spread and the share answered."""
         distance_m, cell = self._tree.query(points_m[:, :2], range(1, min(_NEIGHBOURS, self._tree.n) + 1))
         weights = (distance_m / self._cell_m + 0.3) ** -4
-        error_m, spread_m, answered = np.einsum("pk,pkv->vp", weights, self._values[cell]) / weights.sum(axis=1)
-        return np.clip(2 - distance_m[:, 0] / (_TRUSTED_CELLS * self._cell_m), 0, 1), error_m, spread_m, answered
+        error_m, spread_m, answered = np.einsum("pk,pkv->vp", weights, self._values[cell]) / weights.sum(
+            axis=1
+        )
+        return (
+            np.clip(2 - distance_m[:, 0] / (_TRUSTED_CELLS * self._cell_m), 0, 1),
+            error_m,
+            spread_m,
+            answered,
+        )

@@ -1,0 +1,170 @@
+"""A search over one floor's mounts, and the sites that it stands for."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from scenarios.planning import bound
+from scenarios.planning.error_map import ErrorMap
+from scenarios.planning.places import Cells
+from scenarios.planning.search import Search
+from scenarios.planning.slots import with_slots
+from twin.errors import InputError
+from twin.progress import steps
+from twin.seeds import stream
+from twin.site import AccessPoint, Anchor, Device
+
+MAX_PLANNED = 400
+_AIM_AHEAD_M = 5.0
+_AIMS_KEPT = 3
+_CURVE_POINTS = 8
+_FEWEST = 3
+
+
+class Designer:
+    """Adds devices to those that the map has. The map always shows the layout last looked at."""
+
+    def __init__(
+        self,
+        error_map: ErrorMap,
+        cells: Cells,
+        mounts_m: np.ndarray,
+        prices: dict[str, float],
+        redundant: bool,
+        seed: int,
+        taken_ids: Sequence[str] = (),
+    ) -> None:
+        self.map, self._cells, self._prices, self._redundant = error_map, cells, prices, redundant
+        self._start, self._rng = error_map.site, stream(seed, "layout")
+        self._used = {name.lower() for name in (*taken_ids, *(each.id for each in self._start.devices))}
+        self._candidates: list[Device] = []
+        self._curve: dict[tuple[int, int], float] = {}
+        factors, kinds = [], {}
+        for kind in prices:
+            taken = {
+                device.position
+                for device in (self._start.access_points if kind == "ap" else self._start.anchors)
+            }
+            first, free = len(factors), [at for at in map(tuple, mounts_m.tolist()) if at not in taken]
+            if not free:
+                raise InputError(
+                    "there is nowhere to mount a device: check the mounts and the keep-out zones"
+                )
+            for position_m in steps(free, "Tracing mounts"):
+                for device, factor in self._options(kind, position_m):
+                    self._candidates.append(device)
+                    factors.append(factor)
+            kinds[kind] = slice(first, len(factors))
+        fixed = np.array([error_map.share(each, cells).factor for each in self._start.devices], np.float32)
+        positions_m = np.array([each.position for each in self._candidates])
+        self._search = Search(
+            np.array(factors), positions_m, kinds, fixed.reshape(-1, 3, len(cells)), cells.weight, redundant
+        )
+
+    def _options(self, kind: str, position_m: tuple[float, ...]) -> list[tuple[Device, np.ndarray]]:
+        """What could hang on one mount. An anchor is offered with the few aims that reach most of the floor."""
+        if kind == "ap":
+            ap = AccessPoint(id="new", position=position_m)
+            return [(ap, self.map.radio.share(ap, self._cells).factor)]
+        turns = np.append(
+            _AIM_AHEAD_M * np.exp(2j * np.pi * np.arange(8) / 8), 0.01
+        )  # the last is straight down
+        aims_m = np.column_stack(
+            [position_m[0] + turns.real, position_m[1] + turns.imag, np.full(9, self._cells.position_m[0, 2])]
+        )
+        anchors = [Anchor(id="new", position=position_m, aim=aim_m) for aim_m in aims_m.round(2).tolist()]
+        shares = self.map.sound.shares(anchors, self._cells)
+        best = np.argsort([-share.heard @ self._cells.weight for share in shares])[:_AIMS_KEPT]
+        return [(anchors[index], shares[index].factor) for index in best]
+
+    def _new_devices(self) -> Iterator[Device]:
+        """Numbered from west to east, after those that are there."""
+        for kind, prefix in ((AccessPoint, "ap"), (Anchor, "a")):
+            names = (name for n in itertools.count(1) if (name := f"{prefix}{n}") not in self._used)
+            chosen = [
+                each for index in self._search.chosen if isinstance(each := self._candidates[index], kind)
+            ]
+            for device, name in zip(sorted(chosen, key=lambda each: each.position), names, strict=False):
+                yield device.model_copy(update={"id": name})
+
+    def look(self) -> float:
+        """Put the search's layout on the map and on the curve. Gives the P90 that is being planned for."""
+        self.map.site = self._start
+        self.map.set_devices([*self._start.devices, *self._new_devices()])
+        site, kept = self.map.site, len(self._start.anchors)
+        factor, _, heard = self.map.shares()
+        if len(site.anchors) > kept:
+            self.map.site = with_slots(site, kept, heard[len(site.access_points) :])
+        cases_m2 = (
+            bound.without_each_m2(factor)
+            if self._redundant and len(factor)
+            else [bound.squared_error_m2(bound.total_of(factor))]
+        )
+        p90_m = max(bound.quantile_m(each, self.map.cells.weight) for each in cases_m2)
+        self._curve[len(site.access_points), len(site.anchors)] = p90_m
+        return p90_m
+
+    def curve(self) -> pd.DataFrame:
+        """aps, anchors, cost and predicted p90_m of each layout that was looked at. Installed devices are free."""
+        table = pd.DataFrame(
+            [(*counts, p90_m) for counts, p90_m in self._curve.items()], columns=["aps", "anchors", "p90_m"]
+        )
+        cost = (table["aps"] - len(self._start.access_points)) * self._prices.get("ap", 0)
+        table.insert(
+            2, "cost", cost + (table["anchors"] - len(self._start.anchors)) * self._prices.get("anchor", 0)
+        )
+        return table[table["aps"] + table["anchors"] >= _FEWEST].sort_values("cost", ignore_index=True)
+
+    def place(self, wanted: dict[str, int]) -> None:
+        """Add so many of each kind. The curve goes on to half as many again."""
+        total, search = sum(wanted.values()), self._search
+        order = [
+            kind
+            for _, kind in sorted(
+                ((n + 0.5) / count, kind) for kind, count in wanted.items() for n in range(2 * count)
+            )
+        ]
+        marks = set(np.linspace(0, 1.5 * total, _CURVE_POINTS + 2).round().astype(int).tolist())
+        best: list[int] = []
+        for count, kind in enumerate(steps(order[: max(marks)], "Placing devices"), 1):
+            if not search.add({kind: 1.0}):
+                if count <= total:
+                    raise InputError(f"there are mounts for only {count - 1} new devices, not {total}")
+                break
+            if count == total:
+                search.shake(self._rng)
+                best = list(search.chosen)
+            elif count in marks:
+                search.polish(1)
+                self.look()
+        search.chosen = best
+        self.look()
+
+    def meet(self, target_m: float) -> bool:
+        """The fewest devices that are predicted to meet the target. False if it stays out of reach."""
+        search, history = self._search, [self.look()]
+        for _ in steps(itertools.count(), "Placing devices"):
+            count = len(search.chosen)
+            is_stuck = len(history) > 8 and history[-1] > 0.97 * history[-8] and history[-1] < bound.LOST_M
+            if history[-1] <= target_m or is_stuck or count >= MAX_PLANNED:
+                break
+            if not all(search.add(self._prices) for _ in range(1 + count // 10)):
+                break
+            search.polish(1)
+            history.append(self.look())
+        if not search.chosen:
+            return history[-1] <= target_m
+        search.shake(self._rng)
+        if self.look() > target_m:
+            return False
+        while search.chosen:
+            enough = list(search.chosen)
+            search.drop()
+            search.polish(2)
+            if self.look() > target_m:
+                search.chosen = enough
+                break
+        self.look()
+        return True
