@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from estimators.contract import Estimator
+from estimators.ftm.semantic.solver import Parts
 from estimators.registry import make_estimator
 from scenarios.inputs import Input, as_list, load_recording
 from scenarios.locate import check_recording, height_for, site_for
@@ -24,6 +25,9 @@ def train(
 ) -> Estimator:
     """A trained `semantic`, saved to `out`. Each input has its own clock, and those with truth teach it most."""
     refuse_to_overwrite(out, site, *as_list(inputs))
+    for name in Parts._fields:
+        if name in options:
+            raise InputError(f"option '{name}' is not part of a model: give it to locate")
     recordings = [load_recording(source) for source in as_list(inputs)]
     if not recordings:
         raise InputError("no input was given")

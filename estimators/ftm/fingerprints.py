@@ -29,6 +29,7 @@ class Fingerprinting(SnapshotEstimator):
     """The covariance is the same everywhere: the error at places of the survey that a trial fit did not see."""
 
     needs_survey = True
+    most_rows = 10_000  # a larger survey is thinned evenly
     _model: Any = None
 
     def regressor(self, rows: int) -> Any:
@@ -36,11 +37,11 @@ class Fingerprinting(SnapshotEstimator):
         raise NotImplementedError
 
     def fit(self, survey: Sequence[Recording]) -> None:
-        surveyed = radio_map(self, survey)
-        self._scale = RangeScale.of(surveyed.range_m)
-        features = self._scale.normalise(surveyed.range_m)
-        self._model = self._fitted(features, surveyed.xy_m)
-        self._covariance_m2 = self._held_out_covariance(features, surveyed.xy_m)
+        range_m, xy_m = radio_map(self, survey)
+        self._scale, every = RangeScale.of(range_m), -(-len(range_m) // self.most_rows)
+        features, xy_m = self._scale.normalise(range_m[::every]), xy_m[::every]
+        self._model = self._fitted(features, xy_m)
+        self._covariance_m2 = self._held_out_covariance(features, xy_m)
         self.reset()
 
     def solve(self, range_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,11 +64,13 @@ class Fingerprinting(SnapshotEstimator):
 
 
 class NearestNeighbours(Fingerprinting):
+    most_rows = 1_000_000
+
     def regressor(self, rows: int) -> Any:
         return KNeighborsRegressor(min(NEIGHBOURS, rows))
 
 
-class WeightedNeighbours(Fingerprinting):
+class WeightedNeighbours(NearestNeighbours):
     def regressor(self, rows: int) -> Any:
         return KNeighborsRegressor(min(NEIGHBOURS, rows), weights=lambda distance: 1 / (distance + 1e-6))
 
@@ -78,7 +81,7 @@ class Perceptron(Fingerprinting):
             hidden_layer_sizes=(32,),
             learning_rate_init=1e-3,
             max_iter=15,
-            batch_size=min(16, rows),
+            batch_size=min(max(4, rows // 300), rows),  # 15 epochs of larger batches learn too little
             random_state=int(stream(self.seed, "ann").integers(1 << 31)),
         )
         return TransformedTargetRegressor(network, transformer=StandardScaler())

@@ -56,9 +56,10 @@ def _moments(place_m: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
 @fast_kernel
 def _resample(place_m: np.ndarray, weight: np.ndarray, phase: float) -> None:
     """Systematic resampling. Marking each parent's first child avoids a branch that cannot be predicted."""
-    before_m, parent, reached = place_m.copy(), np.zeros(PARTICLES + 2, np.int64), phase
+    before_m, parent, reached = place_m.copy(), np.zeros(PARTICLES, np.int64), phase
     for p in range(PARTICLES):
-        parent[int(reached)] = p
+        if reached < PARTICLES:
+            parent[int(reached)] = p
         reached += weight[p] * PARTICLES
     chosen = 0
     for p in range(PARTICLES):

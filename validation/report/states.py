@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from pandas.api.types import infer_dtype
 
 from estimators.ftm.radio_map import regions_at
 from twin.site import Site
@@ -65,11 +66,11 @@ def _reliability_figure(reliability: pd.DataFrame) -> Figure:
 def state_sections(
     site: Site | None, truth: pd.DataFrame, tracks: Mapping[str, pd.DataFrame]
 ) -> list[Section]:
-    """Draws the first track that has a `state` column, and scores all that do."""
+    """Draws the first track that has names in a `state` column, and scores all that do."""
     stated = {
         name: track.assign(region=regions_at(truth, track["time_s"].to_numpy())).reset_index(drop=True)
         for name, track in tracks.items()
-        if "state" in track and track["state"].notna().any()
+        if "state" in track and infer_dtype(track["state"]) == "string" and track["state"].notna().any()
     }
     if not stated:
         return []
@@ -84,7 +85,7 @@ def state_sections(
         table = pd.DataFrame({"Estimator": list(matches), "Accuracy": [m.accuracy for m in matches.values()]})
     with styled():
         sections = [Section("States", text, _states_figure(site, track, region_of), table)]
-        reliability = track.filter(regex=f"^{_RELIABILITY}")
+        reliability = track.filter(regex=f"^{_RELIABILITY}").select_dtypes("number")
         if not reliability.empty:
             text = f"How far {name} trusted each range. A link that was missing is white."
             sections.append(Section("Link reliability", text, _reliability_figure(reliability)))

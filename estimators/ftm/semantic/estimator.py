@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from estimators.ftm.geometry import distances_m
@@ -41,6 +41,13 @@ class Options(Model):
     reliability: bool = True
     bias: bool = True
 
+    @model_validator(mode="after")
+    def _a_model_is_trained_already(self) -> Self:
+        for name in ("states", "labels", "pretrain"):
+            if self.model and name in self.model_fields_set:
+                raise ValueError(f"'{name}' is chosen in training, and cannot change for a saved model")
+        return self
+
 
 class Semantic(Estimator):
     """Learns from a survey, or loads a saved model, or else learns from the walk that it locates.
@@ -63,6 +70,8 @@ class Semantic(Estimator):
         """A recording without truth trains the encoder alone."""
         if self.options.model:
             raise InputError(f"{self.options.model}: is trained already; give a model or a survey, not both")
+        if not survey:
+            raise InputError("semantic cannot learn from an empty survey")
         sequences, errors_m, regions = zip(*map(self._lesson, survey), strict=True)
         sequence = RangeSequence.join(sequences)
         if not len(sequence.epoch):

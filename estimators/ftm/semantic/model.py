@@ -58,6 +58,8 @@ class SemanticModel:
         ).items():
             if name not in arrays or arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
                 raise InputError(f"{path}: the model is damaged: '{name}' is not {shape} finite numbers")
+        if (arrays["evidence"][:3] < 0).any():
+            raise InputError(f"{path}: the model is damaged: 'evidence' holds negative counts")
         network.load_state_dict({name: torch.tensor(arrays[name]) for name in shapes})
         calibration = Calibration(header.offset_m, arrays["factors"], Evidence(*arrays["evidence"]))
         return cls(access_points, header.states, network.eval(), calibration)
