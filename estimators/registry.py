@@ -7,13 +7,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from estimators import ftm
+from estimators import acoustic, ftm
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from twin.errors import InputError, suggestion
 from twin.site import Site
 
 ENTRY_POINTS = "indoortwin.estimators"
-BUNDLED = {"tracker": "estimators.tracker.ranges:RangeTracker", **ftm.ESTIMATORS}
+BUNDLED = {"tracker": "estimators.tracker.ranges:RangeTracker", **ftm.ESTIMATORS, **acoustic.ESTIMATORS}
 
 
 def _installed() -> dict[str, str]:
