@@ -1,0 +1,1 @@
+"""`tracker` on sweeps, and its hand-over to and from Wi-Fi."""
