@@ -1,5 +1,6 @@
 """The site: a building and its devices, as planned."""
 
+import math
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
@@ -164,6 +165,15 @@ class Anchor(Device):
     aim: Point3 | None = None
     beam_deg: float = Field(120, ge=10, le=360)  # with `aim`: the full width at −6 dB and 20 kHz
     sweep: Sweep = Sweep()
+
+    @property
+    def axis(self) -> np.ndarray | None:
+        """The unit vector along which it faces, if it has an `aim`."""
+        return (
+            None
+            if self.aim is None
+            else np.subtract(self.aim, self.position) / math.dist(self.aim, self.position)
+        )
 
     @model_validator(mode="after")
     def _aims_somewhere(self) -> Self:

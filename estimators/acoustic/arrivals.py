@@ -34,7 +34,7 @@ def receive(
     """Every frame in turn. With `live`, none depends on later sound. If `required`, hearing nothing is an error."""
     check_rate(site.anchors, audio.rate_hz, audio.source)
     receiver = Receiver(site, audio.rate_hz, audio.start_s, height_m, live=live, keep_audio=keep_audio)
-    channel = _channel(audio, site, channel)
+    channel = best_channel(audio, site, channel)
 
     def frames() -> Iterator[Frame]:
         for block in steps(audio.blocks(channel), "Listening", -(-audio.length // BLOCK)):
@@ -61,7 +61,7 @@ def _probes(audio: Audio, count: int) -> Iterator[np.ndarray]:
         yield audio.read(int(first), count)
 
 
-def _channel(audio: Audio, site: Site, chosen: int | None) -> int:
+def best_channel(audio: Audio, site: Site, chosen: int | None) -> int:
     """Unless chosen, the first that hears sweeps well. Microphones a few centimetres apart cannot be mixed."""
     channels = audio.read(0, 1).shape[1]
     if chosen is not None and not 0 <= chosen < channels:

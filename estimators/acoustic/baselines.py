@@ -1,11 +1,8 @@
 """Estimators that take the highest peak of a correlation, and use no prior."""
 
-import math
-
 import numpy as np
-from scipy import fft
 
-from estimators.acoustic.detector import matched_filter
+from estimators.acoustic.detector import response
 from estimators.acoustic.estimator import AcousticEstimator
 from estimators.acoustic.frames import Frame
 from estimators.acoustic.kalman import Prediction
@@ -13,7 +10,6 @@ from twin.audio import Audio
 from twin.site import Sweep
 
 _BEFORE_S, _AFTER_S = 0.005, 0.04  # the delays that GCC-PHAT tries, about the receiver's first candidate
-_UPSAMPLING = 8
 
 
 class Peak(AcousticEstimator):
@@ -44,14 +40,8 @@ class GccPhat(AcousticEstimator):
 
 
 def phat_arrival_s(audio: Audio, sweep: Sweep, from_s: float) -> float:
-    first = max(math.floor((from_s - audio.start_s) * audio.rate_hz), 0)
-    count = math.ceil((_BEFORE_S + _AFTER_S + sweep.duration_s) * audio.rate_hz)
-    block = fft.next_fast_len(2 * count, real=True)
-    matched = matched_filter(sweep, audio.rate_hz, block)
-    cross = fft.rfft(audio.read(first, count)[:, 0], block)[matched.bins] * matched.gain
-    size = fft.next_fast_len(_UPSAMPLING * len(cross))
-    envelope = abs(fft.ifft(cross / np.maximum(abs(cross), 1e-30), size))
-    top = int(envelope[: int((_BEFORE_S + _AFTER_S) * audio.rate_hz * size / block)].argmax())
-    before, at, after = envelope[[top - 1, top, top + 1]].tolist()
+    time_s, envelope = response(audio, sweep, from_s, _BEFORE_S + _AFTER_S, whiten=True)
+    top = 1 + int(envelope[1:-1].argmax())
+    before, at, after = envelope[top - 1 : top + 2].tolist()
     shift = min(max((after - before) / max(2 * (2 * at - before - after), 1e-30), -0.5), 0.5)
-    return audio.start_s + (first + (top + shift) * block / size) / audio.rate_hz
+    return time_s[top] + shift * (time_s[1] - time_s[0])

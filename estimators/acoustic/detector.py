@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft
 
 from twin.acoustics.sweeps import band_hz, sweep_waveform
+from twin.audio import Audio
 from twin.jit import fast_kernel
 from twin.site import Sweep
 
@@ -43,6 +44,21 @@ def matched_filter(sweep: Sweep, rate_hz: int, block: int) -> MatchedFilter:
     gain = wanted * spectrum.conj() / (power + 0.02 * np.median(power))
     size = fft.next_fast_len(16 * math.ceil(_OVERSAMPLING * len(gain) / 16), real=True)
     return MatchedFilter(bins, (gain * size / (gain * spectrum).real.sum()).astype(np.complex64), size)
+
+
+def response(
+    audio: Audio, sweep: Sweep, from_s: float, span_s: float, channel: int = 0, whiten: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Times, and the matched filter's envelope on that fine grid. `whiten` applies the phase transform."""
+    first = max(math.floor((from_s - audio.start_s) * audio.rate_hz), 0)
+    count = math.ceil((span_s + sweep.duration_s) * audio.rate_hz)
+    block = fft.next_fast_len(2 * count, real=True)
+    matched = matched_filter(sweep, audio.rate_hz, block)
+    cross = fft.rfft(audio.read(first, count)[:, channel], block)[matched.bins] * matched.gain
+    size = 4 * matched.size
+    envelope = 4 * abs(fft.ifft(cross / np.maximum(abs(cross), 1e-30) if whiten else cross, size))
+    steps = np.arange(int(span_s * audio.rate_hz * size / block))
+    return audio.start_s + (first + steps * block / size) / audio.rate_hz, envelope[steps]
 
 
 @fast_kernel

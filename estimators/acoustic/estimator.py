@@ -18,6 +18,7 @@ from twin.tracks import Fix, track_of
 class AcousticEstimator(Estimator):
     """A subclass says how an arrival is chosen, in `measure`. The filter is the same for all."""
 
+    streams = ("audio",)
     usual_range_std_m = 0.05
     needs_samples = False  # whether `measure` reads `Frame.audio`
 
@@ -30,7 +31,7 @@ class AcousticEstimator(Estimator):
         agility_m2_s3: float = 0.3,
         doppler: bool = True,
     ) -> None:
-        """`range_std_m` joins every arrival's own spread. `agility_m2_s3` is the velocity's variance gained a second."""
+        """`range_std_m` joins every arrival's own spread. `agility_m2_s3` is how fast the velocity's variance grows."""
         super().__init__(site, height_m, seed)
         range_std_m = self.usual_range_std_m if range_std_m is None else range_std_m
         for name, value in (("range_std_m", range_std_m), ("agility_m2_s3", agility_m2_s3)):
@@ -51,6 +52,7 @@ class AcousticEstimator(Estimator):
     def update(self, frame: Frame, /) -> Fix:
         following = self.filter.follows(frame)
         arrival_s, std_s = self.measure(frame, self.filter.predict(frame) if following else None)
+        self.arrival_s = arrival_s  # the latest frame's, for reports
         usable = np.isfinite(arrival_s) if following else self.filter.start(frame, arrival_s)
         if usable is None:
             heard = np.count_nonzero(np.isfinite(arrival_s))

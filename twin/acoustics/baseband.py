@@ -118,7 +118,7 @@ def add_sweeps(
     half_growth = f32(table.growth / 2)
     for p in range(len(start)):
         # Aligned at mid-sweep, so that the shift from the table stays small at both ends.
-        whole = int(math.floor(start[p] - stretch[p] * size / 2 + 0.5))
+        whole = round(start[p] - stretch[p] * size / 2)
         if whole < _LEAD or whole - _LEAD + size > out.shape[1]:
             continue
         rate, shift = f32(stretch[p]), f32((whole - start[p]) * (1 + stretch[p]) - _LEAD * stretch[p])

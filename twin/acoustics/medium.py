@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.materials import materials
+from twin.site import Floor
 
 _MOST_LOSS_DB = 55.0  # flanking and leaks keep a real wall from doing better
 _ORDINARY_SURFACE = "wood"  # scatters as a furnished room's surfaces do
@@ -38,6 +39,13 @@ class Sound:
     def reflected(self, material: str) -> np.ndarray:
         """The amplitude in the mirror direction."""
         return np.sqrt((1 - self.absorbed(material)) * (1 - self.scattered(material)))
+
+    def across_storeys(self, floor: Floor, storey: np.ndarray) -> np.ndarray:
+        """[image, band]: what floor and ceiling leave of an image that lies so many storeys up."""
+        ceilings = ((abs(storey) + (storey > 0)) // 2)[:, None]
+        return self.reflected(floor.ceiling_material) ** ceilings * self.reflected(floor.floor_material) ** (
+            abs(storey)[:, None] - ceilings
+        )
 
     def coefficients(
         self, material: str, thickness_m: float, cosines: np.ndarray, horizontal: bool

@@ -11,14 +11,16 @@ from scipy.special import ndtr
 
 from twin.acoustics.air import DB_PER_NEPER, absorption_db_m, sound_speed_m_s
 from twin.acoustics.medium import Sound, directivity
+from twin.acoustics.pulses import NEAREST_M
 from twin.acoustics.pyroom import image_paths
 from twin.acoustics.rooms import room_at
 from twin.io.documents import Model
 from twin.paths.tracer import Limits, Paths, Tracer
 from twin.site import Air, Floor, Lowercase
 
-_NEAREST_M = 0.05  # a speaker is not a point
-_LOSS_DB = 50.0
+_MOST_PATHS = 1_000_000  # to one receiver; past it, the highest orders are left to the tail
+_PATHS_AT_ONCE = 200_000
+_LOST_IN_AIR_DB = 70.0
 
 
 class Acoustics(Model):
@@ -26,6 +28,7 @@ class Acoustics(Model):
 
     engine: Annotated[Literal["indoortwin", "pyroomacoustics"], Lowercase] = "indoortwin"
     order: int = Field(4, ge=0, le=200)  # of the traced paths; the diffuse tail stands for higher ones
+    loss_db: float = Field(50.0, gt=0, le=300)  # a path that loses more at surfaces and edges is dropped
     diffuse: bool = True  # scattering and the tail; without them every surface is a mirror
     diffraction: bool = True
     air_absorption: bool = True
@@ -56,7 +59,8 @@ class Propagation:
         acoustics: Acoustics,
         beam_deg: float | None = None,
     ) -> None:
-        self.floor, self.acoustics, self.beam_deg = floor, acoustics, beam_deg
+        self.floor, self.air, self.acoustics, self.beam_deg = floor, air, acoustics, beam_deg
+        self.batch = max(_PATHS_AT_ONCE // (2 * acoustics.order**3 + 10), 1)  # receivers to trace at once
         self.source_m, self.frequencies_hz = np.array(source_m, float), np.array(frequencies_hz, float)
         self.speed_m_s = sound_speed_m_s(air)
         self.air_per_m = absorption_db_m(air, self.frequencies_hz) / DB_PER_NEPER * acoustics.air_absorption
@@ -71,7 +75,13 @@ class Propagation:
     @functools.cached_property
     def tracer(self) -> Tracer:
         depth = self.acoustics.order if self.acoustics.engine == "indoortwin" else 0
-        limits = Limits(depth=depth, loss_db=_LOSS_DB, diffraction=self.acoustics.diffraction)
+        limits = Limits(
+            depth=depth,
+            loss_db=self.acoustics.loss_db,
+            diffraction=self.acoustics.diffraction,
+            length_m=_LOST_IN_AIR_DB / max(self.air_per_m.min() * DB_PER_NEPER, 0.05),
+            beams=min(_MOST_PATHS // (2 * depth + 1), 20_000),
+        )
         return sound_tracer(self.floor, self.medium, limits)
 
     def trace(
@@ -81,7 +91,7 @@ class Propagation:
         doors_open: np.ndarray | None = None,
         people_m: np.ndarray | None = None,
     ) -> Echoes:
-        """`axis` is [receiver, 3], of unit length. Doors and people are as `Tracer.trace` takes them."""
+        """`axis` is a unit vector, or one for each receiver. Doors and people are as `Tracer.trace` takes them."""
         receivers_m = np.reshape(receivers_m, (-1, 3)).astype(float)
         paths = self.tracer.trace(self.source_m, receivers_m, doors_open, people_m)
         if self.acoustics.engine == "pyroomacoustics":
@@ -93,15 +103,15 @@ class Propagation:
         amplitude = self.spread(paths.length_m) * paths.gain
         first_m, tail_gain = self._tail_start(paths, amplitude, receivers_m)
         if self.beam_deg is not None and axis is not None:
-            cosine = np.einsum("pi,pi->p", paths.departure, axis[paths.receiver])
+            cosine = np.einsum(
+                "pi,pi->p", paths.departure, np.broadcast_to(axis, receivers_m.shape)[paths.receiver]
+            )
             amplitude *= directivity(cosine, self.beam_deg, self.frequencies_hz)
         return Echoes(paths, amplitude, first_m, tail_gain)
 
     def spread(self, length_m: np.ndarray) -> np.ndarray:
         """[path, band]: the amplitude that distance and air leave."""
-        return (
-            np.exp(np.multiply.outer(length_m, -self.air_per_m)) / np.maximum(length_m, _NEAREST_M)[:, None]
-        )
+        return np.exp(np.multiply.outer(length_m, -self.air_per_m)) / np.maximum(length_m, NEAREST_M)[:, None]
 
     def _tail_start(
         self, paths: Paths, amplitude: np.ndarray, receivers_m: np.ndarray
@@ -167,9 +177,9 @@ class Propagation:
             energy *= np.mean(directivity(cosines, self.beam_deg, self.frequencies_hz) ** 2, axis=0)
         return np.sqrt(energy.T).astype(np.float32, order="C")
 
-    def tail_onset(self, echoes: Echoes, time_s: np.ndarray) -> np.ndarray:
+    def tail_onset(self, first_m: np.ndarray, tail_gain: np.ndarray, time_s: np.ndarray) -> np.ndarray:
         """[receiver, time]: the diffuse field builds up over one free path after the first arrival."""
         assert self.room is not None
-        free_paths = np.subtract.outer(-echoes.first_m, -time_s * self.speed_m_s, dtype=np.float32)
+        free_paths = np.subtract.outer(-first_m, -time_s * self.speed_m_s, dtype=np.float32)
         free_paths *= np.float32(1 / self.room.free_path_m)
-        return np.sqrt(np.clip(free_paths, 0, 1)) * echoes.tail_gain[:, None].astype(np.float32)
+        return np.sqrt(np.clip(free_paths, 0, 1)) * tail_gain[:, None].astype(np.float32)

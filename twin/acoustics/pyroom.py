@@ -67,11 +67,9 @@ def image_paths(
     length_m = np.linalg.norm(towards_m, axis=1)
     arrival = towards_m / np.maximum(length_m, 1e-9)[:, None]
     storey = np.floor(images_m[image, 2] / floor.height_m).astype(np.int64)
-    walls, ceilings = orders[image] - abs(storey), (abs(storey) + (storey > 0)) // 2
+    walls = orders[image] - abs(storey)
     leaving = -(arrival[:, 0] + 1j * arrival[:, 1]) / turn[image]
-    gain = _wall_gain(floor, room, medium) ** walls[:, None]
-    gain *= medium.reflected(floor.ceiling_material) ** ceilings[:, None]
-    gain *= medium.reflected(floor.floor_material) ** (abs(storey) - ceilings)[:, None]
+    gain = _wall_gain(floor, room, medium) ** walls[:, None] * medium.across_storeys(floor, storey)
     return Paths(
         offsets=np.searchsorted(receiver, np.arange(len(receivers_m) + 1)),
         length_m=length_m,

@@ -26,8 +26,8 @@ class Speaker:
         self.played_s = array.array("d")
         self._turned_s, self._axes = array.array("d", [0.0]), array.array("d")
         world.env.process(self._play((frame_start_s + anchor.offset_s) % world.site.frame_s))
-        if anchor.aim is not None:
-            self._axes.extend(_unit(np.subtract(anchor.aim, anchor.position)))
+        if anchor.axis is not None:
+            self._axes.extend(anchor.axis)
             if world.reality.sound.pan_tilt is not None:
                 world.env.process(self._follow(followed, world.reality.sound.pan_tilt))
 

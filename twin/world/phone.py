@@ -22,7 +22,6 @@ from twin.world.world import World
 
 MAX_SAMPLES = 2_000_000_000  # what a WAV file holds
 _HOPS = 32  # rendered at once
-_PATHS_AT_ONCE = 200_000
 _LONGEST_S = 1.5  # of a path or a tail
 _TAIL_DB = 50.0
 _CLEAR_DB = 3.0
@@ -53,7 +52,7 @@ class _Channel:
             self._sound,
             anchor.beam_deg if anchor.aim else None,
         )
-        self._table = sweep_table(anchor.sweep, baseband)
+        self._table, self.batch = sweep_table(anchor.sweep, baseband), self._propagation.batch
         self._shadows, self._speckle = (
             world.stream(name, phone.walker.walk.id, anchor.id) for name in ("shadows", "tail")
         )
@@ -135,7 +134,9 @@ class _Channel:
                     self._speckle.standard_normal(2 * count, np.float32).view(np.complex64),
                 )
             fields[row] = self._field
-        fields *= self._propagation.tail_onset(echoes, np.arange(count) / baseband.rate_hz)
+        fields *= self._propagation.tail_onset(
+            echoes.first_m, echoes.tail_gain, np.arange(count) / baseband.rate_hz
+        )
         spectra = sum(
             fft.fft(fields * level, size) * band
             for level, band in zip(self._envelope, self._filters, strict=True)
@@ -207,11 +208,10 @@ class Phone:
         # A sweep belongs to the first chunk that it can reach into.
         ends_s = (np.arange(1, chunks + 1) * chunk + 2 * edge) / baseband.rate_hz
         ends = [np.r_[0, np.searchsorted(self.stamp_s(each), ends_s)] for each in played_s]
-        batch = max(_PATHS_AT_ONCE // (2 * sound.order**3 + 10), 1)
         for index in steps(range(chunks), "Rendering audio"):
             for channel, times_s, end in zip(self._channels, played_s, ends, strict=True):
-                for first in range(end[index], end[index + 1], batch):
-                    some_s = times_s[first : min(first + batch, end[index + 1])]
+                for first in range(end[index], end[index + 1], channel.batch):
+                    some_s = times_s[first : min(first + channel.batch, end[index + 1])]
                     self._heard.append(channel.render(some_s, out, index * chunk - edge))
             left = length - index * _HOPS * HOP
             used = min(chunk, math.ceil(left / HOP) * baseband.hop) + 2 * edge

@@ -14,6 +14,7 @@ from twin.progress import steps
 from twin.seeds import stream
 from twin.site import Floor, Site
 from twin.tracks import truth_table
+from twin.world.calibrated import calibrated_reality, calibrated_walk
 from twin.world.doors import Door
 from twin.world.reality import Reality
 from twin.world.walkers import Walk, Walker
@@ -34,6 +35,8 @@ class World:
         visit: str = "test",
         env: simpy.Environment | None = None,
     ) -> None:
+        reality = calibrated_reality(site, reality)
+        walks = [calibrated_walk(site, walk) for walk in walks]
         self.planned_site, self.reality, self.seed, self.visit = site, reality, seed, visit
         self.site = reality.build(site, seed)
         self.floor: Floor = self.site.floors[0]
