@@ -1,0 +1,1 @@
+"""Scenario sweeps: many settings, many seeds, and every estimator on the same data."""
