@@ -94,6 +94,7 @@ class Obstacle(Model):
     polygon: Outline
     height_m: Height = 0.75
     material: MaterialName = "wood"
+    loss_db: float | None = Field(None, ge=0, le=300)  # measured radio loss of each side that a path crosses
 
 
 class Region(Model):

@@ -65,7 +65,11 @@ class Scene(NamedTuple):
 def _obstacle_sides(obstacle: Obstacle) -> list[Segment]:
     ring = shapely.orient_polygons(shapely.Polygon(obstacle.polygon), exterior_cw=True).exterior
     outline = Wall(
-        points=ring.coords[:], material=obstacle.material, thickness_m=0, height_m=obstacle.height_m
+        points=ring.coords[:],
+        material=obstacle.material,
+        thickness_m=0,
+        height_m=obstacle.height_m,
+        loss_db=obstacle.loss_db,
     )
     return split_wall(outline)
 
