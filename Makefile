@@ -7,7 +7,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(PIP) --editable '.[learn,cad,live,dev]'
+	$(PIP) --editable '.[learn,cad,live,studio,dev]'
 	touch $@
 
 .venv/.peers: .venv/.installed

@@ -23,6 +23,7 @@ class Estimator:
     """
 
     needs_survey = False
+    streams: tuple[str, ...] = ("ranges",)  # what `update` takes: a Scan of "ranges", a Frame of "audio"
 
     def __init__(self, site: Site, height_m: float = DEFAULT_HEIGHT_M, seed: int = 0) -> None:
         self.site, self.height_m, self.seed = site, height_m, seed

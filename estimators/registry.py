@@ -7,13 +7,18 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from estimators import acoustic, ftm
+from estimators import acoustic, ftm, vision
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from twin.errors import InputError, suggestion
 from twin.site import Site
 
 ENTRY_POINTS = "indoortwin.estimators"
-BUNDLED = {"tracker": "estimators.tracker.ranges:RangeTracker", **ftm.ESTIMATORS, **acoustic.ESTIMATORS}
+BUNDLED = {
+    "tracker": "estimators.tracker.tracker:Tracker",
+    **ftm.ESTIMATORS,
+    **acoustic.ESTIMATORS,
+    **vision.ESTIMATORS,
+}
 
 
 def _installed() -> dict[str, str]:

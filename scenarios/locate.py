@@ -53,7 +53,13 @@ def site_for(recording: Recording, site: PathLike | Site | None, floor: str | No
             ap[ap >= 0], 1 / np.maximum(heard["range_m"][ap >= 0], 3), len(whole.access_points)
         )
         on = [whole.floor_of(each) for each in whole.access_points]
-        floor = max(whole.floors, key=lambda level: votes[[each is level for each in on]].sum()).name
+        floor = max(
+            whole.floors,
+            key=lambda level: (
+                votes[[each is level for each in on]].sum(),
+                len(whole.on_floor(level.name).anchors),
+            ),
+        ).name
         log.info("%s: using floor '%s'; --floor chooses another", recording.source, floor)
     return whole.on_floor(floor)
 

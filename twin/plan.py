@@ -189,14 +189,14 @@ def region_names(site: Site, points_m: np.ndarray) -> np.ndarray:
     return names
 
 
-def meshes(floor: Floor, doors_open: list[bool] | None = None) -> dict[str, "trimesh.Trimesh"]:
-    """The floor in 3-D, one mesh for each material."""
-    import trimesh
-
+def prisms(
+    floor: Floor, doors_open: list[bool] | None = None
+) -> list[tuple[shapely.Polygon, float, float, str]]:
+    """Every solid as its outline, its bottom and top above the floor, and its material."""
     states = [door.open for door in floor.doors] if doors_open is None else doors_open
     opened = {id(door) for door, is_open in zip(floor.doors, states, strict=True) if is_open}
     slab = shapely.convex_hull(shapely.multipoints(floor.points_m())).buffer(0.2, join_style="mitre")
-    prisms = [
+    parts = [
         (slab, -0.2, 0.0, floor.floor_material),
         (slab, floor.height_m, floor.height_m + 0.2, floor.ceiling_material),
         *(
@@ -209,18 +209,22 @@ def meshes(floor: Floor, doors_open: list[bool] | None = None) -> dict[str, "tri
         for from_m, to_m, opening in segment.spans():
             outline = segment.outline(from_m, to_m)
             if opening is None:
-                prisms.append((outline, 0.0, top_m, material))
+                parts.append((outline, 0.0, top_m, material))
                 continue
-            prisms += [(outline, 0.0, opening.bottom_m, material), (outline, opening.top_m, top_m, material)]
+            parts += [(outline, 0.0, opening.bottom_m, material), (outline, opening.top_m, top_m, material)]
             if opening.kind != "passage" and id(opening) not in opened:
-                prisms.append((outline, opening.bottom_m, min(opening.top_m, top_m), opening.leaf_material))
+                parts.append((outline, opening.bottom_m, min(opening.top_m, top_m), opening.leaf_material))
+    return [part for part in parts if part[2] > part[1] and part[0].area > 0]
+
+
+def meshes(floor: Floor, doors_open: list[bool] | None = None) -> dict[str, "trimesh.Trimesh"]:
+    """The floor in 3-D, one mesh for each material."""
+    import trimesh
+
     parts: dict[str, list[trimesh.Trimesh]] = {}
-    for outline, bottom_m, top_m, material in prisms:
-        if top_m > bottom_m and outline.area > 0:
-            prism = trimesh.creation.extrude_polygon(outline, top_m - bottom_m)
-            parts.setdefault(material, []).append(
-                prism.apply_translation([0, 0, floor.elevation_m + bottom_m])
-            )
+    for outline, bottom_m, top_m, material in prisms(floor, doors_open):
+        prism = trimesh.creation.extrude_polygon(outline, top_m - bottom_m)
+        parts.setdefault(material, []).append(prism.apply_translation([0, 0, floor.elevation_m + bottom_m]))
     return {
         material: cast(trimesh.Trimesh, trimesh.util.concatenate(group)) for material, group in parts.items()
     }

@@ -1,7 +1,8 @@
 """YAML documents, checked against a schema, with errors that name the place."""
 
 import re
-from typing import Any, TypeVar
+from types import NoneType
+from typing import Any, TypeVar, get_args
 
 import pydantic
 import yaml
@@ -35,7 +36,7 @@ class Model(pydantic.BaseModel):
         return {
             key: value
             for key, value in tidy.items()
-            if value is not None or "None" in str(known[key].annotation)
+            if value is not None or NoneType in get_args(known[key].annotation)
         }
 
 

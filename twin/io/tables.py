@@ -21,7 +21,7 @@ MAX_BYTES = 1_000_000_000
 MAX_ROWS = 20_000_000
 _TITLE_LINES = 50
 _SEPARATORS = ",;\t| "
-_BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"]
+_BLANKS = ["", "nan", "na", "n/a", "#n/a", "#div/0!", "#value!", "null", "none", "-", "--", "–", "—"]
 _UNIT_SCALES = {
     "m": {"cm": 1e-2, "mm": 1e-3, "ft": 0.3048},
     "s": {"ms": 1e-3, "us": 1e-6, "ns": 1e-9},

@@ -11,7 +11,7 @@ from validation.report import track_figures as figures
 from validation.report.page import Section, render_page
 from validation.report.style import styled
 
-_HEADINGS = {
+HEADINGS = {
     "estimator": "Estimator",
     "n": "Fixes",
     "availability": "Availability",
@@ -81,7 +81,7 @@ def track_report(
                 "Horizontal error in metres. Availability is the share of epochs with a fix. "
                 "Coverage is the share of true positions inside the reported 95% ellipse.",
                 figures.cdf_figure(by_estimator),
-                metrics.rename(columns=_HEADINGS),
+                metrics.rename(columns=HEADINGS),
             ),
             Section(
                 "Error over time",
