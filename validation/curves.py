@@ -87,8 +87,7 @@ def block_ranks(results: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 
 def overview(results: pd.DataFrame) -> pd.DataFrame:
-    """A row for each estimator, averaged over its distinct cells."""
-    cells = results.drop_duplicates(["estimator", "key", "seed"])
-    groups = cells.assign(failed=cells["status"] == "failed").groupby("estimator", sort=False)
+    """A row for each estimator, averaged over every point and block."""
+    groups = results.assign(failed=results["status"] == "failed").groupby("estimator", sort=False)
     means = groups[["availability", "mean_m", "rmse_m", "p50_m", "p90_m", "coverage95", "seconds"]].mean()
-    return groups["failed"].agg(cells="size", failed="sum").join(means).reset_index()
+    return means.join(groups["failed"].mean().rename("failed_share")).reset_index()

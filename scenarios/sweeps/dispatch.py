@@ -1,11 +1,12 @@
 """Feeds cells to the workers a few at a time, so that memory does not grow with the sweep."""
 
+import contextlib
 import itertools
 import queue
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import cloudpickle
@@ -21,6 +22,7 @@ _SCORING_S = 0.004
 # For each worker: tasks and walks to keep in hand, and the most tasks.
 _TASKS, _WALKS, _MOST_TASKS = 3, 2, 48
 _COUNT_WORKERS_S = 5.0
+_WAKE_S = 0.5
 _DIED = "the worker died while running this cell: it crashed, or ran out of memory"
 
 Pending = Iterable[tuple[int, list[Setup]]]
@@ -49,7 +51,7 @@ class Dispatcher:
             self._client.cancel(list(self._running))
             self._client.unregister_worker_plugin(self._outfit.name)
 
-    def run(self, pending: Pending, singly: bool = False) -> Iterator[dict[str, Any]]:
+    def run(self, pending: Pending, singly: bool, meanwhile: Callable[[], None]) -> Iterator[dict[str, Any]]:
         """Cells as they finish. Those lost with a worker are left out, unless they ran `singly`: then it was them."""
         tasks = (task for seed, setups in pending for task in self._submit_seed(seed, setups, singly))
         while True:
@@ -58,11 +60,17 @@ class Dispatcher:
                 task[0].add_done_callback(self._inbox.put)
             if not self._running:
                 return
-            while isinstance(news := self._inbox.get(), dict):
+            while isinstance(news := self._next_news(meanwhile), dict):
                 if setup := self._awaited.pop((news["seed"], news["key"]), None):
                     self._time(setup, news)
                     yield news
             yield from self._close(news, singly)
+
+    def _next_news(self, meanwhile: Callable[[], None]) -> Future | dict[str, Any]:
+        while True:
+            meanwhile()
+            with contextlib.suppress(queue.Empty):
+                return self._inbox.get(timeout=_WAKE_S)
 
     def _time(self, setup: Setup, cell: dict[str, Any]) -> None:
         shared_s = cell.get("train_seconds", 0) if setup.training_key else 0

@@ -1,8 +1,9 @@
 """Run a sweep, or resume it."""
 
+import itertools
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,12 +98,8 @@ def sweep(
             "%s cells: %s finished and %s to run", *(f"{n:,}" for n in (cells, cells - pending, pending))
         )
         if pending:
-            with (
-                connect(scheduler, min(count, pending)) as client,
-                Dispatcher(client, plan, bool(scheduler)) as crew,
-            ):
-                clear_report(out)
-                _collect(steps(_cells(crew, store), "Sweeping", pending), store, out)
+            with connect(scheduler, min(count, pending)) as client:
+                _compute(Dispatcher(client, plan, bool(scheduler)), store, pending, out)
         results = store.write_results(out)
         if report:
             write_report(plan, results, out)
@@ -112,24 +109,28 @@ def sweep(
     return Swept(results, pending)
 
 
-def _cells(crew: Dispatcher, store: Store) -> Iterator[dict[str, Any]]:
-    yield from crew.run(store.pending())
-    yield from crew.run(store.pending(), singly=True)
-
-
-def _collect(cells: Iterator[dict[str, Any]], store: Store, out: Path) -> None:
+def _compute(dispatcher: Dispatcher, store: Store, pending: int, out: Path) -> None:
     """Stores each cell as it comes, and keeps the results file close behind."""
-    store.write_results(out)
-    due_s = 0.0
-    try:
-        for cell in cells:
-            store.add(cell)
-            if (started_s := time.monotonic()) > due_s:
-                store.write_results(out)
-                due_s = time.monotonic() + max(_SNAPSHOT_S, (time.monotonic() - started_s) / _SNAPSHOT_SHARE)
-    except BaseException:
-        store.write_results(out)
-        raise
+    due_s, is_behind = 0.0, True
+
+    def catch_up() -> None:
+        nonlocal due_s, is_behind
+        if is_behind and (started_s := time.monotonic()) > due_s:
+            store.write_results(out)
+            now_s = time.monotonic()
+            due_s, is_behind = now_s + max(_SNAPSHOT_S, (now_s - started_s) / _SNAPSHOT_SHARE), False
+
+    with dispatcher:
+        clear_report(out)
+        catch_up()
+        rounds = (dispatcher.run(store.pending(), singly, catch_up) for singly in (False, True))
+        try:
+            for cell in steps(itertools.chain.from_iterable(rounds), "Sweeping", pending):
+                store.add(cell)
+                is_behind = True
+        except BaseException:
+            store.write_results(out)
+            raise
 
 
 def _tell_of_failures(results: pd.DataFrame, where: Path) -> None:

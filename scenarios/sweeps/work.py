@@ -156,7 +156,8 @@ class Bench:
             started_s = time.perf_counter()
             estimator = self._prepare(setup, source, seed, survey or [])
             train_seconds = time.perf_counter() - started_s
-        observations = setup.perturbation.walk(walk.observations, estimator.site, seed)
+        site = setup.perturbation.site(stage_of(source, self._kit)[0], seed)
+        observations = setup.perturbation.walk(walk.observations, site, seed)
         _seed_globals(seed)
         started_s = time.perf_counter()
         track = estimate(estimator, replace(walk, observations=observations), setup.entrant.online)

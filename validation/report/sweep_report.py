@@ -13,7 +13,7 @@ from validation.report.page import Section
 from validation.report.ranking import ranking_section
 from validation.report.style import colours, styled
 from validation.report.sweep_figures import METRIC_NAMES, curves_figure, heat_figure, level_text
-from validation.report.track_report import _HEADINGS
+from validation.report.track_report import HEADINGS
 
 _MOST_HEAT_MAPS = 6
 _MOST_CAUSES = 30
@@ -41,10 +41,10 @@ def sweep_exhibits(
 ) -> list[Exhibit]:
     summary = overview(results)
     text = (
-        "Averages over all cells, with errors in metres. Errors count only the epochs with a fix, "
+        "Averages over all points and seeds, with errors in metres. Errors count only the epochs with a fix, "
         "so read them beside availability. Seconds are for one training and one walk."
     )
-    shown = summary.rename(columns=_HEADINGS | {"cells": "Cells", "failed": "Failed"})
+    shown = summary.rename(columns=HEADINGS | {"failed_share": "Share failed"})
     exhibits = [Exhibit("overview", Section("Overview", text, table=shown), summary), *_failures(results)]
     palette = colours(summary["estimator"])
     with styled():
