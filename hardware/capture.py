@@ -7,6 +7,7 @@ import pandas as pd
 
 from hardware import journal
 from hardware.audio import holds_samples, read_audio, write_audio
+from twin.aids import AID_COLUMNS, Aids
 from twin.errors import InputError
 from twin.io.documents import Model, read_yaml, validate, write_yaml
 from twin.io.files import PathLike
@@ -48,6 +49,7 @@ def write_capture(
     """Writes file by file, so give it a staged folder."""
     tables = {
         "ranges": recording.observations.ranges,
+        **recording.observations.aids._asdict(),
         "truth": recording.truth,
         "truth-links": recording.links,
         "truth-sweeps": recording.sweeps,
@@ -84,8 +86,9 @@ def read_capture(folder: PathLike) -> Recording:
     manifest = read_manifest(folder)
     ranges = _table(folder, "ranges", *Observations().ranges.columns)
     audio = read_audio(folder / AUDIO, manifest.audio_start_s) if holds_samples(folder / AUDIO) else None
+    aids = Aids(**{name: _table(folder, name, *columns) for name, columns in AID_COLUMNS.items()})
     return Recording(
-        Observations(ranges=range_table() if ranges is None else ranges, audio=audio),
+        Observations(ranges=range_table() if ranges is None else ranges, audio=audio, aids=aids),
         truth=_table(folder, "truth", "time_s", "x_m", "y_m"),
         site=read_site(folder / "site.yaml") if (folder / "site.yaml").exists() else None,
         height_m=manifest.height_m,

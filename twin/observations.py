@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from twin.aids import Aids, merge_aids
 from twin.audio import Audio
 from twin.errors import InputError, listing
 from twin.ranges import range_table
@@ -16,6 +17,7 @@ class Observations:
 
     ranges: pd.DataFrame = field(default_factory=range_table)
     audio: Audio | None = None
+    aids: Aids = field(default_factory=Aids)
 
 
 def merge(parts: Sequence[Observations]) -> Observations:
@@ -27,5 +29,7 @@ def merge(parts: Sequence[Observations]) -> Observations:
         names = listing(audio.source for audio in audios)
         raise InputError(f"{names}: audio files do not share a clock, so give one at a time")
     return Observations(
-        ranges=range_table(**pd.concat([part.ranges for part in parts])), audio=next(iter(audios), None)
+        ranges=range_table(**pd.concat([part.ranges for part in parts])),
+        audio=next(iter(audios), None),
+        aids=merge_aids([part.aids for part in parts]),
     )

@@ -11,6 +11,7 @@ from twin.io.documents import Model
 from twin.materials import MaterialName
 from twin.seeds import stream
 from twin.site import Air, Device, Floor, Name, Obstacle, Point3, Site, Wall
+from twin.world.aid_settings import Ble, Cameras, Steps
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1000)]
@@ -102,6 +103,10 @@ class Reality(Model):
     outliers: Outliers = Outliers()
     failures: tuple[Failure, ...] = ()
     sound: SoundReality = SoundReality()
+    cameras: Cameras | None = None
+    ble: Ble | None = None  # without it, priors reach the phone at once
+    steps: Steps | None = None
+    truth_at_stops_only: bool = False  # as in a static test, where the way from mark to mark is not scored
 
     def check_against(self, site: Site) -> None:
         for key, names, known in (

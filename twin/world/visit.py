@@ -9,6 +9,7 @@ from twin.observations import Observations
 from twin.ranges import range_table
 from twin.recording import Recording
 from twin.site import Site
+from twin.world.aids import AidSources
 from twin.world.anchors import start_anchors
 from twin.world.phone import Phone
 from twin.world.ranging import start_ranging
@@ -35,15 +36,17 @@ def simulate_visit(
     terminals = {terminal.walker: terminal for terminal in start_ranging(world)}
     speakers = start_anchors(world, carriers[0])
     phones = {walker: Phone(world, walker, speakers) for walker in carriers if speakers}
+    aids = AidSources(world, carriers)
     world.run(duration_s)
     recordings = {}
     for walker in carriers:
         ranges, links = terminals[walker].tables() if terminals else (range_table(), None)
         audio, sweeps = phones[walker].record() if phones else (None, None)
         pace = phones[walker].pace if phones else 1.0
+        truth = world.truth(walker)
         recordings[walker.walk.id] = Recording(
-            Observations(ranges=_on_clock(ranges, pace), audio=audio),
-            truth=_on_clock(world.truth(walker), pace),
+            Observations(ranges=_on_clock(ranges, pace), audio=audio, aids=aids.of(walker, pace)),
+            truth=_on_clock(_at_stops(truth) if reality.truth_at_stops_only else truth, pace),
             site=site,
             height_m=walker.walk.height_m,
             source=walker.walk.id,
@@ -52,6 +55,12 @@ def simulate_visit(
             sweeps=sweeps,
         )
     return recordings
+
+
+def _at_stops(truth: pd.DataFrame) -> pd.DataFrame:
+    place_m = truth[["x_m", "y_m"]]
+    moving = (place_m.diff().abs().sum(axis=1) > 1e-9) | (place_m.diff(-1).abs().sum(axis=1) > 1e-9)
+    return truth.assign(x_m=truth["x_m"].mask(moving), y_m=truth["y_m"].mask(moving))
 
 
 def _on_clock(table: pd.DataFrame, pace: float) -> pd.DataFrame:

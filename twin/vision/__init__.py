@@ -1,0 +1,1 @@
+"""Cameras: drawing what they see, and finding the room in their images."""
