@@ -26,5 +26,4 @@ class Calibration(Model):
     reality: dict[str, Any] = Field(default_factory=dict)  # defaults for a scenario's `reality`
     device: dict[str, Any] = Field(default_factory=dict)  # the default terminal, as a device profile
     cell_m: float = Field(1.0, gt=0)
-    unmapped_m: Spread = 0.0  # the spread between places that the maps leave unexplained
     maps: dict[str, MeasuredMap] = Field(default_factory=dict)  # by AP

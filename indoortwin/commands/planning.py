@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import indoortwin
-from indoortwin.options import FloorName, OutFolder
+from indoortwin.options import FloorName, Height, OutFolder, SiteFile
 from indoortwin.terminal import printable, say, show_table
 from twin.errors import InputError
 
@@ -120,3 +120,34 @@ def plan(
     )
     show_table(result.summary)
     say(f"Wrote {out / 'site.yaml'} with {len(result.new)} new devices, and {out / 'report.html'}")
+
+
+@app.command()
+def calibrate(
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Recordings with truth, each a visit of its own.")
+    ],
+    out: Annotated[Path, Option(metavar="SITE.yaml", help="The calibrated site. Its report goes beside it.")],
+    site: SiteFile = None,
+    check: Annotated[
+        list[Path] | None,
+        Option(metavar="INPUT", help="A recording to compare on, and not to fit. Repeatable."),
+    ] = None,
+    move: Annotated[bool, Option("--move", help="Put a misplaced AP where the ranges say.")] = False,
+    device: DeviceProfile = None,
+    height: Height = None,
+    floor: FloorName = None,
+) -> None:
+    """Fit offsets, wall losses, clutter and outages to recordings."""
+    result = indoortwin.calibrate(
+        inputs,
+        site,
+        out,
+        check=check or (),
+        device=device or "phone-80",
+        move=move,
+        height_m=height,
+        floor=floor,
+    )
+    show_table(result.comparison)
+    say(f"Wrote {out} and {out.with_suffix('.report.html')}")

@@ -21,6 +21,7 @@ _AIM_AHEAD_M = 5.0
 _AIMS_KEPT = 3
 _CURVE_POINTS = 8
 _FEWEST = 3
+_DENSEST_M2 = 4.0  # for each device
 
 
 class Designer:
@@ -142,20 +143,26 @@ class Designer:
         search.chosen = best
         self.look()
 
+    def _is_hopeless(self, p90_m: dict[int, float]) -> bool:
+        """From the P90 so far for each number of devices. APs gain little once they crowd each other out."""
+        count, area_m2 = max(p90_m), len(self._cells) * self._cells.size_m**2
+        halved_m = min((p90_m[each] for each in p90_m if 0 < 2 * each <= count), default=np.inf)
+        is_flat = (
+            "anchor" not in self._prices and count >= 12 and 0.8 * halved_m < p90_m[count] < bound.LOST_M / 2
+        )
+        return is_flat or count >= min(MAX_PLANNED, max(area_m2 / _DENSEST_M2, 8))
+
     def meet(self, target_m: float) -> bool:
         """The fewest devices that are predicted to meet the target. False if it stays out of reach."""
-        search, history = self._search, [self.look()]
+        search, p90_m = self._search, {len(self._search.chosen): self.look()}
         for _ in steps(itertools.count(), "Placing devices"):
             count = len(search.chosen)
-            is_stuck = len(history) > 8 and history[-1] > 0.97 * history[-8] and history[-1] < bound.LOST_M
-            if history[-1] <= target_m or is_stuck or count >= MAX_PLANNED:
+            if p90_m[count] <= target_m or self._is_hopeless(p90_m):
                 break
             if not all(search.add(self._prices) for _ in range(1 + count // 10)):
                 break
             search.polish(1)
-            history.append(self.look())
-        if not search.chosen:
-            return history[-1] <= target_m
+            p90_m[len(search.chosen)] = self.look()
         search.shake(self._rng)
         if self.look() > target_m:
             return False

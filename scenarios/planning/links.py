@@ -10,11 +10,11 @@ from scenarios.planning.places import Cells
 from twin.acoustics.air import absorption_db_m, sound_speed_m_s
 from twin.acoustics.medium import Sound, directivity
 from twin.paths.tracer import Limits, Tracer
-from twin.radio import Radio, receive
+from twin.radio import Radio
 from twin.seeds import stream
 from twin.site import AccessPoint, Anchor, Site
 from twin.world.calibrated import Measured
-from twin.world.links import radio_tracer
+from twin.world.links import session_noise_m, trace_links
 from twin.world.profiles import Profile
 from twin.world.reality import Reality
 from twin.world.walkers import Microphone
@@ -93,24 +93,13 @@ class RadioLinks:
     def _sample(self, source_m: np.ndarray, receivers_m: np.ndarray) -> np.ndarray:
         """[4, receiver]: the place in the table, the chance of being heard, and the variance."""
         profile, reality = self.profile, self._reality
-        paths = radio_tracer(self._straight.floor, profile.carrier_hz).trace(source_m, receivers_m)
-        reception = receive(
-            paths,
-            profile.carrier_hz,
-            profile.resolution_m,
-            profile.sensitivity_dbm - 10 - profile.tx_power_dbm,
-        )
-        loss_db, rssi_dbm = _loss_db(paths.gain[paths.direct, 0]), profile.tx_power_dbm + reception.gain_db
+        bias_m, rssi_dbm, loss_db = trace_links(self._straight.floor, profile, source_m, receivers_m)
         heard = ndtr(
             (rssi_dbm - profile.sensitivity_dbm)
             / (np.hypot(reality.clutter.shadowing_db, reality.wander.rssi_db) + 1e-9)
         )
-        bias_m = np.nan_to_num(reception.timed_m - np.linalg.norm(receivers_m - source_m, axis=1))
-        bias_m = np.abs(bias_m) + reality.clutter.obstructed_m * np.minimum(loss_db, 40) / 10
-        frame_m = np.hypot(
-            profile.frame_noise_m, np.minimum(10 ** ((profile.noise_knee_dbm - rssi_dbm) / 14), 6)
-        )
-        noise_m = np.hypot(frame_m / np.sqrt(profile.frames - 1), reality.wander.spread_m)
+        bias_m = np.abs(np.nan_to_num(bias_m)) + reality.clutter.obstructed_m * np.minimum(loss_db, 40) / 10
+        noise_m = np.hypot(session_noise_m(profile, rssi_dbm), reality.wander.spread_m)
         return np.vstack(
             [self._place(loss_db, receivers_m - source_m), heard, self._variance(bias_m, noise_m)]
         )

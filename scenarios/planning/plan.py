@@ -24,7 +24,7 @@ from twin.importers.openintent import write_openintent
 from twin.io.documents import Model, read_yaml, validate
 from twin.io.files import PathLike, refuse_to_overwrite, staged_folder, write_text
 from twin.io.tables import write_table
-from twin.site import Site
+from twin.site import Anchor, Site
 from twin.world.profiles import Profile
 
 log = logging.getLogger(__name__)
@@ -266,6 +266,10 @@ def plan(
             brief.target_p90_m,
             result.p90_m,
             advice,
+        )
+    if result.site.frame_s != whole.frame_s and any(isinstance(each, Anchor) for each in kept):
+        log.warning(
+            "the frame grew to %g s to make room: set that on the anchors that stay", result.site.frame_s
         )
     if out is not None:
         result.save(out)

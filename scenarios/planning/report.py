@@ -215,12 +215,14 @@ def plan_report(plan: "Plan") -> str:
         sections = [
             Section(
                 "Layout and predicted error",
-                "Triangles are APs, and diamonds are anchors. Nothing hangs in a hatched zone; a dashed one has priority.",
+                "Triangles are APs, and diamonds are anchors. "
+                "Nothing hangs in a hatched zone; a dashed one has priority.",
                 _layout_figure(plan),
             ),
             Section(
                 "Verification",
-                f"{brief.walks} simulated walks that played no part in choosing the layout, with traced signals, doors, noise and outages. In metres."
+                f"{brief.walks} simulated walks that played no part in choosing the layout, "
+                "with traced signals, doors, noise and outages. In metres."
                 if plan.verification
                 else "This layout was not simulated. In metres.",
                 _check_figure(plan) if plan.verification else None,
@@ -245,7 +247,8 @@ def plan_report(plan: "Plan") -> str:
         Section("Devices", "In the site's coordinates, in metres.", table=listed),
         Section("What these figures assume", _basis(plan)),
     ]
-    subtitle = f"Floor '{site.floors[0].name}': {len(plan.map.cells) * plan.prediction.cell_m**2:,.0f} m² where a position is needed."
+    area_m2 = len(plan.map.cells) * plan.prediction.cell_m**2
+    subtitle = f"Floor '{site.floors[0].name}': {area_m2:,.0f} m² where a position is needed."
     return render_page(
         f"Positioning plan: {site.name}",
         subtitle,

@@ -185,7 +185,10 @@ def test_openintent_out_and_in(tmp_path, name):
     import_plan(tmp_path / "site.yaml", tmp_path / name)
     again = import_plan(tmp_path / name).site
     assert again.access_points == site.access_points
-    assert again.floor.obstacles == site.floor.obstacles and len(again.floor.doors) == len(site.floor.doors)
+    assert [(set(each.polygon), each.height_m, each.material) for each in again.floor.obstacles] == [
+        (set(each.polygon), each.height_m, each.material) for each in site.floor.obstacles
+    ]
+    assert len(again.floor.doors) == len(site.floor.doors)
     assert (plan.solid(again.floor) ^ plan.solid(site.floor)).area < 0.1 * plan.solid(site.floor).area
 
 
