@@ -31,7 +31,7 @@ walkers:
       - {at: [2.3, 6.8], wait_s: 30}  # behind a screen
 reality:
   truth_at_stops_only: true
-  people: 7
+  people: 9
   obstacles:  # a screen along the desks and a cabinet, which the plan does not show
     - {polygon: [[3.65, 4.8], [3.75, 4.8], [3.75, 7.6], [3.65, 7.6]], height_m: 1.4, material: fabric}
     - {polygon: [[3.2, 9.8], [4.4, 9.8], [4.4, 10.3], [3.2, 10.3]], height_m: 1.9, material: metal}
