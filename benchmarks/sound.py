@@ -61,7 +61,11 @@ def peer_recording(
     for frame in range(frames):
         for anchor in site.anchors:
             played_s = (zero_s + (frame + 1) * site.frame_s + anchor.offset_s) * pace
-            place_m = [*centre_m + [np.cos(speed_m_s * played_s), np.sin(speed_m_s * played_s)], 1.2]
+            place_m = [
+                centre_m[0] + np.cos(speed_m_s * played_s),
+                centre_m[1] + np.sin(speed_m_s * played_s),
+                1.2,
+            ]
             room = pra.ShoeBox(OFFICE_M, rate_hz, materials=pra.Material(0.25), max_order=6)
             room.set_sound_speed(sound_m_s)
             room.add_source(list(anchor.position)).add_microphone(place_m).image_source_model()

@@ -51,7 +51,14 @@ def _non_convex() -> Case:
         room.extrude(3.0, materials=material)
         room.add_source(source_m).add_microphone_array(receivers_m.T).compute_rir()
 
-    options = {"order": 4, "absorption": 0.2, "diffuse": False, "diffraction": False, "air_absorption": False}
+    options = {
+        "order": 4,
+        "absorption": 0.2,
+        "diffuse": False,
+        "diffraction": False,
+        "transmission": False,
+        "air_absorption": False,
+    }
     ours_s = best_time_s(lambda: impulse_responses(site, source_m, receivers_m, **options), 20)
     return Case("50 responses in a room of 16 walls, order 4", ours_s, PEER, best_time_s(peer, 3), 10)
 

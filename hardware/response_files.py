@@ -54,6 +54,7 @@ def _write_sofa(
         propagation.air.temperature_c + zero_Celsius,
     )
     unused = ["RoomCornerA", "RoomCornerB", "RoomCorners", "RoomCorners_Type", "RoomCorners_Units"]
+    unused += ["ReceiverDescriptions", "EmitterDescriptions"]
     if room is None:
         unused += ["RoomVolume", "RoomVolume_Units"]
     else:

@@ -23,7 +23,7 @@ _HALF_WIDTH_CELLS = 1.0  # of a lone path's peak, at half its amplitude
 _RMS_BANDWIDTH = 0.141  # of a Hann window, as a share of its width
 _OVERSAMPLING = 2.3
 _LEAST_SNR = 4.0
-_SIDELOBE = 10 ** (-24 / 10)
+_FIRST_SIDELOBE, _SECOND_SIDELOBE = 10 ** (-28 / 10), 10 ** (-35 / 10)  # with room for overlap and Doppler
 _DYNAMIC_RANGE = 1e-6
 
 
@@ -67,6 +67,7 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
     size = envelopes.shape[1]
     power, root, summed = np.empty(size, np.float32), np.empty(size, np.float32), np.zeros(size + 1)
     history, guard, near = int(_HISTORY_CELLS * cell), int(_GUARD_CELLS * cell), int(_SIDELOBE_CELLS * cell)
+    close = math.ceil(2.4 * cell)
     peaks, count = np.empty((len(envelopes) * (size // 2), 5)), 0
     for block in range(len(envelopes)):
         for i in range(size):
@@ -81,7 +82,8 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
             floor = max(level**4, highest * _DYNAMIC_RANGE)
             if power[i] <= _LEAST_SNR * floor or power[i] <= power[i - 1] or power[i] < power[i + 1]:
                 continue
-            if power[i] < _SIDELOBE * power[i - near : i + near + 1].max():
+            beside, beyond = power[i - close : i + close + 1].max(), power[i - near : i + near + 1].max()
+            if power[i] < max(_FIRST_SIDELOBE * beside, _SECOND_SIDELOBE * beyond):
                 continue
             # The top of a Hann window's transform is nearly a parabola in the fourth root of the power.
             slope, bend = (root[i + 1] - root[i - 1]) / 2, 2 * root[i] - root[i - 1] - root[i + 1]
@@ -98,7 +100,7 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
             skew = min(abs(i + shift - edge - _HALF_WIDTH_CELLS * cell), cell)
             noise = cell**2 * floor / (8 * (math.pi * _RMS_BANDWIDTH) ** 2 * top**4)
             peaks[count, TIME], peaks[count, SWEEP], peaks[count, POWER] = i + shift, block, top**4
-            peaks[count, FLOOR], peaks[count, STD] = floor, math.sqrt(noise + skew**2)
+            peaks[count, FLOOR], peaks[count, STD] = floor, math.sqrt(max(noise, skew**2 - 2 * noise))
             count += 1
     return peaks[:count]
 

@@ -17,6 +17,7 @@ X, Y, VX, VY, CLOCK, DRIFT = range(6)  # the state; the clock's offset and drift
 _START_STD = np.array([0.6, 0.6, 0.8, 0.8, 0.6, 0.035])
 _CLOCK_NOISE, _DRIFT_NOISE = 1e-6, 1e-8  # m²/s and m²/s³
 _OUTLIER_DENSITY = 0.02  # of a wrong peak, per metre, beside a prior of 1
+_ECHO_M = 0.4  # how much later than a shadowed straight path the first echo tends to come
 _GRID_STEP_M, _GRID_SIDE = 0.25, 72
 _SNAPSHOT_STD_M = 0.3
 _OPEN_MARGIN_M, _SEARCH_MARGIN_M = 8.0, 12.0
@@ -103,9 +104,11 @@ def _absorb(
     reading_m: np.ndarray,
     variance_m2: np.ndarray,
     prior: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Take each sweep in its turn. Gives each anchor's likeliest candidate, and its miss in standard deviations."""
+    shadowed: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take each sweep in its turn. Gives each anchor's likeliest candidate, its miss in sigmas, and its log density."""
     chosen, miss, spread, now_s = np.full(len(anchors), -1), np.full(len(anchors), np.nan), np.empty(6), 0.0
+    evidence = np.full(len(anchors), np.nan)
     for a in np.argsort(ahead_s):
         _advance(state, covariance, ahead_s[a] - now_s, agility)
         now_s = ahead_s[a]
@@ -121,7 +124,15 @@ def _absorb(
         if chosen[a] < 0:
             continue
         # Nothing comes before the straight path, so an early peak is less likely to be the wrong one.
-        belief = 1 / (1 + _OUTLIER_DENSITY * (1.0 if miss[a] > 0 else 0.1) * math.exp(min(-best, 50.0)))
+        wrong = _OUTLIER_DENSITY * (1.0 if miss[a] > 0 else 0.1)
+        late_m, echo_m2 = reading_m[a, chosen[a]] - expected_m - _ECHO_M, uncertain_m2 + _ECHO_M**2 / 4
+        wrong += (
+            shadowed
+            * prior[a, chosen[a]]
+            * math.exp(-(late_m**2) / (2 * echo_m2))
+            / math.sqrt(2 * math.pi * echo_m2)
+        )
+        belief, evidence[a] = math.exp(best) / (math.exp(best) + wrong), math.log(math.exp(best) + wrong)
         gain = belief / (uncertain_m2 + variance_m2[a, chosen[a]])
         shrink = gain * (1 - (1 - belief) * miss[a] ** 2)
         for i in range(6):
@@ -129,7 +140,7 @@ def _absorb(
             for j in range(6):
                 covariance[i, j] -= shrink * spread[i] * spread[j]
     _advance(state, covariance, end_s - now_s, agility)
-    return chosen, miss
+    return chosen, miss, evidence
 
 
 @fast_kernel
@@ -166,7 +177,10 @@ class SweepFilter:
         range_std_m: float = 0.05,
         agility_m2_s3: float = 0.3,
         doppler: bool = True,
+        shadowed: float = 0.0,
     ) -> None:
+        """`shadowed` is the odds that an arrival is the echo just after the straight path."""
+        self._shadowed, self.evidence = shadowed, np.empty(0)  # the log density of each anchor's last arrival
         self.speed_m_s, self._floor_m2, self._agility = (
             sound_speed_m_s(site.air),
             range_std_m**2,
@@ -224,7 +238,7 @@ class SweepFilter:
         """The arrays are [anchor, candidate]. Gives the candidates taken, and their misses in standard deviations."""
         reading_m = (arrival_s - frame.slot_s[:, None]) * self.speed_m_s
         variance_m2 = (std_s * self.speed_m_s) ** 2 + self._floor_m2
-        chosen, miss = _absorb(
+        chosen, miss, self.evidence = _absorb(
             self.state,
             self.covariance,
             self._ahead_s(frame),
@@ -234,6 +248,7 @@ class SweepFilter:
             reading_m,
             variance_m2,
             prior,
+            self._shadowed,
         )
         misses = miss[chosen >= 0].tolist()
         fitting = sum(abs(each) < 3 for each in misses)

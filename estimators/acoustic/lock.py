@@ -15,6 +15,7 @@ from twin.paths.tracer import Limits, Tracer
 _HEARD = 5.0  # what a clear onset in a slot scores. All scores are log odds
 _WORST_FIT, _UNTESTED, _RESTART = -3.5, -1.0, -3.0
 _USUAL_FLIGHT_S, _LONGEST_FLIGHT_S = 0.012, 0.035
+_STEADY_FRAMES = 2
 _ECHO_STD_M = 0.08
 _RESOLVED_M = 0.25  # an echo that follows sooner merges with the straight path
 
@@ -27,7 +28,7 @@ class Lock:
         self._zero_s, self._index, self._offset_s, self._drift = start_s, 0, 0.0, 0.0
         self.pending: list[Frame] = []
         self.scores: list[tuple[float, float]] = []  # (time, log odds) of each sweep, while it has rivals
-        self.head_start, self.silent_frames = 0.0, 0
+        self.head_start, self.silent_frames, self._steady_frames = 0.0, 0, 0
         self.strained = False  # whether its last frame gave cause to look for another lock
         self.confirmed = False
 
@@ -55,9 +56,9 @@ class Lock:
         self.strained = restarted or len(delays_s) < min(MIN_ANCHORS, len(slot_s))
         if scoring:
             fit = (
-                np.nan_to_num(np.maximum(-(miss**2) / 2, _WORST_FIT), nan=_UNTESTED)
-                if miss is not None
-                else _UNTESTED
+                _UNTESTED
+                if miss is None
+                else np.nan_to_num(np.maximum(self.filter.evidence, _WORST_FIT), nan=_WORST_FIT)
             )
             odds = np.maximum(_HEARD * found.onset + fit, 0) + restarted * _RESTART / max(len(delays_s), 1)
             if miss is not None and schedule.site.floor is not None:
@@ -70,17 +71,23 @@ class Lock:
 
     def _follow(self, frame: Frame, found: Gathered, first_s: np.ndarray) -> np.ndarray | None:
         """Track the phone roughly. Where the track is sure, geometry has the last word on the first path."""
-        follower, prior = self.filter, found.prior
-        sure = follower.follows(frame)
-        if not sure:
+        follower, is_first = self.filter, found.prior == 1
+        if not follower.follows(frame):
             fitting = follower.start(frame, first_s)
             if fitting is None:
                 return None
-            prior = prior * fitting[:, None]
-        sure = sure and not follower.trouble
+            prior, self._steady_frames = 1.0 * (is_first & fitting[:, None]), 0
+        else:  # among many candidates, an unsure track would find some that suit it
+            prior = found.prior if self._steady_frames >= _STEADY_FRAMES else 1.0 * is_first
         chosen, miss = follower.update(frame, frame.arrival_s, frame.std_s, prior)
         fits = abs(miss) < 3
-        if sure and np.count_nonzero(fits) > MIN_ANCHORS:
+        agreed = np.count_nonzero(fits & (chosen == frame.first))
+        self._steady_frames = (
+            min(self._steady_frames + 1, 2 * _STEADY_FRAMES)
+            if agreed >= MIN_ANCHORS
+            else max(self._steady_frames - 1, 0)
+        )
+        if self._steady_frames >= _STEADY_FRAMES and np.count_nonzero(fits) > MIN_ANCHORS:
             frame.first[fits] = chosen[fits]
         return miss
 
@@ -89,11 +96,11 @@ class Lock:
         if not delays_s:
             return
         follower = self.filter
-        wanted_s = min(delays_s) - _USUAL_FLIGHT_S / 2
+        middle_s = statistics.median_low(delays_s)
+        wanted_s = middle_s - _USUAL_FLIGHT_S
         if tracked:
             wanted_s = follower.state[CLOCK] / follower.speed_m_s
             self._drift = float(follower.state[DRIFT]) / follower.speed_m_s
-        middle_s = statistics.median_low(delays_s)
         self._offset_s += 0.3 * (min(max(wanted_s, middle_s - _LONGEST_FLIGHT_S), middle_s) - self._offset_s)
 
     @functools.cached_property
@@ -116,6 +123,5 @@ class Lock:
             apart = (
                 np.subtract.outer(expected_m[expected_m > _RESOLVED_M], heard_m[heard_m > 0]) / _ECHO_STD_M
             )
-            # Halved, because the same echoes come back frame after frame.
-            odds[a] = np.log(0.7 + 2.5 * np.exp(-(apart**2) / 2).max(axis=1, initial=0)).sum() / 2
+            odds[a] = np.log(0.7 + 2.5 * np.exp(-(apart**2) / 2).max(axis=1, initial=0)).sum()
         return odds

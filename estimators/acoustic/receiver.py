@@ -8,18 +8,18 @@ import math
 
 import numpy as np
 
-from estimators.acoustic.detector import FLOOR, POWER, SWEEP, TIME, Detector
+from estimators.acoustic.detector import SWEEP, TIME, Detector
 from estimators.acoustic.frames import Frame
 from estimators.acoustic.kalman import SweepFilter
 from estimators.acoustic.lock import Lock
-from estimators.acoustic.slots import ONSET_SNR, Schedule, frame_starts_s
+from estimators.acoustic.slots import Schedule, frame_starts_s, loud
 from estimators.contract import DEFAULT_HEIGHT_M
 from twin.acoustics.sweeps import check_rate
 from twin.audio import Audio
 from twin.site import Site
 
 _MOST_LOCKS = 24
-_CLEAR_LEAD, _RULED_OUT = 8.0, 20.0  # in log odds
+_CLEAR_LEAD, _RULED_OUT = 8.0, 30.0  # in log odds
 _PATIENCE_FRAMES = 3  # a live receiver then answers with its best guess
 _ROUND_FRAMES = 60
 _REST_FRAMES = 3  # between rounds
@@ -42,7 +42,7 @@ class Receiver:
         self._schedule, self._z_m = Schedule(site), site.elevation_m + height_m
         self._rate_hz, self._start_s, self._live = rate_hz, start_s, live
         self._detector = Detector(self._schedule.sweeps, rate_hz)
-        self._blank = SweepFilter(site, self._z_m)
+        self._blank = SweepFilter(site, self._z_m, shadowed=0.2)
         self._peaks = np.empty((0, 5))
         self._blocks: list[np.ndarray] | None = [] if keep_audio else None
         self._received, self._dropped = 0, 0
@@ -69,7 +69,7 @@ class Receiver:
         whole_s = 0.9 * np.array([sweep.duration_s for sweep in schedule.sweeps])
         self._peaks = self._peaks[self._peaks[:, TIME] + whole_s[self._peaks[:, SWEEP].astype(int)] <= end_s]
         if not self._locks:
-            self._begin_round(end_s)
+            self._begin_round(self._first_onset_s(end_s) - 0.02, end_s)
         self._step_locks(end_s + schedule.close_s - schedule.opens_s.min())
         if not self._locks:
             return self._silence(end_s)
@@ -95,8 +95,9 @@ class Receiver:
         """All peaks before `now_s` are known."""
         frame_s = self._schedule.frame_s
         if not self._locks:
-            if self._first_onset_s(now_s) + frame_s <= now_s:
-                self._begin_round(now_s)
+            onset_s = self._first_onset_s(now_s)
+            if onset_s + frame_s <= now_s:
+                self._begin_round(onset_s - 0.02, now_s)
             if not self._locks:
                 return self._silence(now_s - 2 * frame_s)
         if not self._step_locks(now_s):
@@ -104,30 +105,26 @@ class Receiver:
         leader, lead = self._compete(now_s) if len(self._locks) > 1 else (self._locks[0], np.inf)
         patient = lead < _CLEAR_LEAD and now_s < self._round_s + _PATIENCE_FRAMES * frame_s
         frames = [] if len(self._locks) > 1 and (patient or not self._live) else self._release(leader, now_s)
-        if (
-            len(self._locks) == 1
-            and (leader.strained or not leader.confirmed)
-            and now_s >= self._rest_until_s
-        ):
-            self._begin_round(now_s)
+        doubted = leader.strained or not leader.confirmed
+        if doubted and len(self._locks) == 1 and now_s >= self._rest_until_s:
+            self._begin_round(now_s - frame_s - 0.03, now_s)
         return frames
 
     def _first_onset_s(self, now_s: float) -> float:
-        time_s = self._peaks[self._peaks[:, POWER] > 1.5 * ONSET_SNR * self._peaks[:, FLOOR], TIME]
-        return float(time_s[time_s > now_s - 1.5 * self._schedule.frame_s - 0.3].min(initial=np.inf))
+        time_s = loud(self._peaks)[:, TIME]
+        recent_s = now_s - self._schedule.frame_s - 3 * self._detector.hop / self._rate_hz
+        return float(time_s[(recent_s < time_s) & (time_s < now_s)].min(initial=np.inf))
 
-    def _begin_round(self, now_s: float) -> None:
-        """The lock that holds so far has a head start."""
+    def _begin_round(self, heard_from_s: float, now_s: float) -> None:
+        """Rivals come from the onsets of one frame's span. The lock that holds so far has a head start."""
         schedule, frame_s = self._schedule, self._schedule.frame_s
         from_s = self._given_s if self._locks else max(self._given_s - frame_s, self._start_s)
         for lock in self._locks:
             from_s = lock.start_s + schedule.opens_s.min()
             lock.scores, lock.head_start = [], _CLEAR_LEAD + 2 if lock.confirmed else 2.0
-        for start_s in frame_starts_s(self._peaks, schedule, now_s - frame_s - 0.02, now_s):
+        for start_s in frame_starts_s(self._peaks, schedule, heard_from_s, now_s):
             apart_s = [abs(math.remainder(start_s - lock.start_s, frame_s)) for lock in self._locks]
-            if len(self._locks) < _MOST_LOCKS and min(apart_s, default=np.inf) > min(
-                0.45 * schedule.gap_s, 0.045
-            ):
+            if len(self._locks) < _MOST_LOCKS and min(apart_s, default=np.inf) > schedule.near_s:
                 start_s += frame_s * math.ceil((from_s - start_s - schedule.offset_s.max() - 0.03) / frame_s)
                 self._lock_count += 1
                 self._locks.append(

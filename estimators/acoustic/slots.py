@@ -18,6 +18,7 @@ _EARSHOT_M = 30.0
 _REACH_S = 0.13  # the longest flight that is listened for
 _MOST_LEAD_S = 0.06
 _LOOK_BACK_S = 0.015
+_ECHOES_S, _OVER_ECHOES = 0.025, 4.0
 ONSET_SNR = 10 ** (13 / 10)
 _FIRST_PATH = 10 ** (
     -14.5 / 10
@@ -43,7 +44,7 @@ class Schedule:
             (self.sweep != self.sweep[:, None]) | (np.minimum(apart_s, self.frame_s - apart_s) < _SAME_SLOT_S)
         ] = self.frame_s
         before_s, after_s = apart_s.min(axis=0), apart_s.min(axis=1)
-        self.gap_s = float(after_s.min())
+        self.near_s = min(0.45 * float(after_s.min()), 0.045)  # times closer than this belong to one slot
         self.opens_s = self.offset_s - np.minimum(0.15 * before_s, _MOST_LEAD_S)
         self.closes_s = self.offset_s + np.minimum(
             after_s - np.minimum(0.15 * after_s, _MOST_LEAD_S), _REACH_S
@@ -75,6 +76,44 @@ class Gathered(NamedTuple):
 
 
 @kernel
+def _loudest_before(peaks: np.ndarray, row: int, span_s: float) -> tuple[float, float]:
+    """The highest and the third highest power among the like peaks that lead up to one."""
+    highest = second = third = 0.0
+    for p in range(row - 1, -1, -1):
+        if peaks[p, TIME] < peaks[row, TIME] - span_s:
+            break
+        if peaks[p, SWEEP] == peaks[row, SWEEP]:
+            power = peaks[p, POWER]
+            highest, second, third = (
+                max(highest, power),
+                max(second, min(highest, power)),
+                max(third, min(second, power)),
+            )
+    return highest, third
+
+
+@kernel
+def _clearness(peaks: np.ndarray, low: int, power: np.ndarray) -> np.ndarray:
+    """For each peak from row `low` on: 1 if it is clear of its floor, and 2 if also of earlier sweeps' last echoes."""
+    clear = np.zeros(len(power), np.int64)
+    for p in range(len(power)):
+        if power[p] > ONSET_SNR * peaks[low + p, FLOOR]:
+            clear[p] = 1 + (power[p] > _OVER_ECHOES * _loudest_before(peaks, low + p, _ECHOES_S)[1])
+    return clear
+
+
+@kernel
+def _candidates(power: np.ndarray, clear: np.ndarray, first: int, least: float) -> np.ndarray:
+    """The first path, the few clear peaks just before it, and the strongest after it."""
+    rank, early = np.where(power > least, power, 0.0), 0
+    rank[first] = np.inf
+    for p in range(first - 1, -1, -1):
+        wanted = clear[p] > 0 and power[p] > _CANDIDATE * power.max() and early < _MOST_EARLY
+        rank[p], early = np.inf if wanted else 0.0, early + wanted
+    return np.sort(np.argsort(-rank)[: min(CANDIDATES, np.count_nonzero(rank))])
+
+
+@kernel
 def gather(
     peaks: np.ndarray, sweep: np.ndarray, opens_s: np.ndarray, closes_s: np.ndarray, start_s: float
 ) -> Gathered:
@@ -87,50 +126,44 @@ def gather(
             np.searchsorted(time_s, start_s + opens_s[a]),
             np.searchsorted(time_s, start_s + closes_s[a]),
         )
+        if low == high:
+            continue
         power = np.where(peaks[low:high, SWEEP] == sweep[a], peaks[low:high, POWER], 0.0)
-        clear = power > ONSET_SNR * peaks[low:high, FLOOR]
-        if not clear.any():
-            continue
-        strongest = power.max()
-        first = np.argmax(clear & (power >= _FIRST_PATH * strongest))
-        if not clear[first] or power[first] < _FIRST_PATH * strongest:
-            continue
+        clear, strongest = _clearness(peaks, low, power), power.max()
+        fit = (clear == 2) & (power >= _FIRST_PATH * strongest)
+        first = int(np.argmax(fit))
         quiet = peaks[low + first, FLOOR]
-        before = 8 * quiet
-        for p in range(np.searchsorted(time_s, time_s[low + first] - _LOOK_BACK_S), low + first):
-            if peaks[p, SWEEP] == sweep[a]:
-                before = max(before, peaks[p, POWER])
-        if strongest < _LEAST_CONTRAST * before:  # a late echo of an earlier sweep
+        contrast = strongest / max(8 * quiet, _loudest_before(peaks, low + first, _LOOK_BACK_S)[0])
+        if not fit[first] or contrast < _LEAST_CONTRAST:
             continue
-        onset[a] = min(math.log(strongest / before) / 3, 1.0)
-
-        rank = np.where(power > max(_CANDIDATE * strongest, ONSET_SNR * quiet), power, 0.0)
-        rank[first], early = np.inf, 0
-        for p in range(first - 1, -1, -1):
-            wanted = clear[p] and power[p] > _CANDIDATE * strongest and early < _MOST_EARLY
-            rank[p], early = np.inf if wanted else 0.0, early + wanted
-        kept = np.sort(np.argsort(-rank)[: min(CANDIDATES, np.count_nonzero(rank))])
-        for c, p in enumerate(kept):
+        onset[a] = min(math.log(contrast) / 3, 1.0)
+        for c, p in enumerate(
+            _candidates(power, clear, first, max(_CANDIDATE * strongest, ONSET_SNR * quiet))
+        ):
             values[0, a, c], values[1, a, c] = time_s[low + p], peaks[low + p, STD]
             values[2, a, c], values[3, a, c] = (
                 10 * math.log10(power[p] / peaks[low + p, FLOOR]),
                 math.sqrt(power[p]),
             )
-            prior[a, c] = (
-                1.0
-                if p == first
-                else 0.5
-                if p < first
-                else 0.05 * (clear[p] and power[p] > 4 * power[:p].max())
-            )
-        firsts[a] = early
+            if p == first:
+                prior[a, c], firsts[a] = 1.0, c
+            elif p < first:
+                prior[a, c] = 0.5 if clear[p] == 2 else 0.2
+            elif clear[p] and power[p] > 4 * power[:p].max():
+                prior[a, c] = 0.05
     return Gathered(values, firsts, prior, onset)
 
 
+def loud(peaks: np.ndarray) -> np.ndarray:
+    """Those that noise alone next to never gives."""
+    return peaks[peaks[:, POWER] > 1.5 * ONSET_SNR * peaks[:, FLOOR]]
+
+
 def frame_starts_s(peaks: np.ndarray, schedule: Schedule, from_s: float, to_s: float) -> list[float]:
-    """Each frame start that would put a loud onset of this span in some anchor's slot, the likeliest first."""
+    """Each frame start that would put a loud onset of the frame's span after `from_s` in some anchor's slot, the likeliest first."""
     known = peaks[: peaks[:, TIME].searchsorted(to_s)]
-    onsets = known[(known[:, TIME] >= from_s) & (known[:, POWER] > 1.5 * ONSET_SNR * known[:, FLOOR])]
+    span = known[slice(*known[:, TIME].searchsorted([from_s, from_s + schedule.frame_s]))]
+    onsets = loud(span)
     frame_s, scored = schedule.frame_s, []
     for index in range(len(schedule.sweeps)):
         offsets_s, own = (
@@ -141,9 +174,9 @@ def frame_starts_s(peaks: np.ndarray, schedule: Schedule, from_s: float, to_s: f
             if not len(own):
                 break
             loudest_s = own[own[:, POWER].argmax(), TIME]
-            own = own[abs(own[:, TIME] - loudest_s) > min(0.4 * schedule.gap_s, 0.05)]
+            own = own[abs(own[:, TIME] - loudest_s) > schedule.near_s]
             for start_s in loudest_s - offsets_s - 0.01:
-                turns = np.ceil((from_s - start_s - schedule.offset_s) / frame_s - 0.1) * frame_s
+                turns = np.ceil((from_s - 0.0101 - start_s - schedule.offset_s) / frame_s) * frame_s
                 found = gather(
                     known, schedule.sweep, schedule.opens_s + turns, schedule.closes_s + turns, start_s
                 )

@@ -91,11 +91,11 @@ def test_noise_clipping_and_dropouts():
     assert np.mean(loud == -1) > 0.01
     gaps = samples_of(
         record(
-            walker={"microphone": {"dropouts_per_minute": 300, "dropout_s": 0.02, "noise_db": 80}},
+            walker={"microphone": {"dropouts_per_minute": 3000, "dropout_s": 0.002, "noise_db": 80}},
             duration_s=20,
         )
     )
-    assert np.mean(gaps == 0) == pytest.approx(0.095, abs=0.03)
+    assert np.mean(gaps == 0) == pytest.approx(0.095, abs=0.015)
 
 
 def test_a_speaker_is_loud_only_where_it_points():

@@ -13,7 +13,13 @@ from twin.acoustics.propagation import Acoustics, Propagation
 from twin.errors import InputError
 from twin.site import Air, Site
 
-MIRRORS = {"absorption": 0.2, "diffuse": False, "diffraction": False, "air_absorption": False}
+MIRRORS = {
+    "absorption": 0.2,
+    "diffuse": False,
+    "diffraction": False,
+    "transmission": False,
+    "air_absorption": False,
+}
 SOURCE_M, RECEIVER_M = [5.2, 2.1, 2.5], [3.1, 5.3, 1.2]
 SPEED_M_S = sound_speed_m_s(Air())
 PARTITION = {"points": [(4, -0.1), (4, 10.43)], "material": "brick"}
@@ -77,7 +83,7 @@ def test_images_and_samples_are_those_of_pyroomacoustics(corners_m, order, recei
 def test_the_two_engines_agree_for_a_directional_speaker(corners_m):
     anchor = {"id": "a", "position": SOURCE_M, "aim": [3, 3, 1]}
     site = room_site(corners_m, [anchor], floor_material="carpet")
-    options = {"order": 3, "diffraction": False, "loss_db": 45}
+    options = {"order": 3, "diffraction": False, "transmission": False}
     ours, theirs = (
         impulse_responses(site, "a", [1.3, 3.3, 1.1], engine=engine, **options).paths()
         for engine in ("indoortwin", "pyroomacoustics")

@@ -21,6 +21,7 @@ class Sound:
     speed_m_s: float = 343.0
     absorption: float | None = None  # of every surface, in place of its material's
     scatters: bool = True
+    transmits: bool = True
     body_gain: float = 0.03
 
     @property
@@ -57,7 +58,9 @@ class Sound:
         through = np.minimum(
             10 ** (-np.clip(loss_db, 0, _MOST_LOSS_DB) / 20), np.sqrt(self.absorbed(material))
         )
-        return np.tile(self.reflected(material), (len(cosines), 1)), np.tile(through, (len(cosines), 1))
+        return np.tile(self.reflected(material), (len(cosines), 1)), np.tile(
+            through * self.transmits, (len(cosines), 1)
+        )
 
 
 def directivity(cosine: np.ndarray, beam_deg: float, frequencies_hz: np.ndarray) -> np.ndarray:

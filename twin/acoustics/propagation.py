@@ -31,6 +31,7 @@ class Acoustics(Model):
     loss_db: float = Field(50.0, gt=0, le=300)  # a path that loses more at surfaces and edges is dropped
     diffuse: bool = True  # scattering and the tail; without them every surface is a mirror
     diffraction: bool = True
+    transmission: bool = True
     air_absorption: bool = True
     absorption: float | None = Field(None, ge=0, le=1)  # of every surface, in place of materials and RT60
 
@@ -69,7 +70,11 @@ class Propagation:
         if absorption is None and self.room is not None:
             absorption = self.room.absorption_for_rt60(air, acoustics.air_absorption)
         self.medium = Sound(
-            tuple(self.frequencies_hz.tolist()), self.speed_m_s, absorption, acoustics.diffuse
+            tuple(self.frequencies_hz.tolist()),
+            self.speed_m_s,
+            absorption,
+            acoustics.diffuse,
+            acoustics.transmission,
         )
 
     @functools.cached_property
@@ -100,6 +105,10 @@ class Propagation:
                 self.floor, self.room, self.medium, self.acoustics.order, self.source_m, receivers_m
             )
             paths.gain[paths.direct] *= shadow[paths.receiver[paths.direct]]
+        if self.acoustics.diffuse and self.room is not None and self.room.rt60_s is not None:
+            # Along a corridor, paths would meet few walls and outlast the RT60 that was asked.
+            most = 2 * np.exp(np.multiply.outer(paths.length_m, -self._surface_losses[0] / 2))
+            np.minimum(paths.gain, most, out=paths.gain, where=paths.reflections[:, None] > 0)
         amplitude = self.spread(paths.length_m) * paths.gain
         first_m, tail_gain = self._tail_start(paths, amplitude, receivers_m)
         if self.beam_deg is not None and axis is not None:

@@ -60,7 +60,8 @@ class Renderer:
             else False
         )
         convex = room.outline.area > (1 - 1e-9) * room.outline.convex_hull.area
-        return simple and (convex or not self.propagation.acoustics.diffraction)
+        acoustics = self.propagation.acoustics
+        return simple and (convex or not (acoustics.diffraction or acoustics.transmission))
 
     def trace(self, receivers_m: np.ndarray, propagation: Propagation) -> Iterator[Echoes]:
         for first in range(0, len(receivers_m), propagation.batch):

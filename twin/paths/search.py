@@ -12,6 +12,7 @@ from twin.paths.walk import attenuate, knife_edge, lookup, walk_plan
 # Columns of the result. The gains, one for each band, follow the last.
 LENGTH, DEPARTURE, ARRIVAL, REFLECTIONS, TRANSMISSIONS, ROUTE, BOUNCES, GAIN = 0, 1, 4, 7, 8, 9, 10, 11
 _MOST_MET = 512
+_HAIR_M = 5e-8
 
 
 @inlined
@@ -32,7 +33,11 @@ def trace_back(
         along = (x - x0) * fx + (y - y0) * fy
         if not (in_front > 0 and 0 <= along < fx * fx + fy * fy):
             return False
-        corners[corner, 0], corners[corner, 1], mirrors[corner] = x, y, scene.face_wall[face]
+        # A hair towards the face's middle, or a path that turns exactly where a partition joins would slip past it.
+        square_m2 = fx * fx + fy * fy
+        hair = math.copysign(_HAIR_M, square_m2 / 2 - along) / math.sqrt(square_m2)
+        corners[corner, 0], corners[corner, 1] = x + hair * fx, y + hair * fy
+        mirrors[corner] = scene.face_wall[face]
         beam = beams.parent[beam]
     return True
 
