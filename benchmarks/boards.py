@@ -86,7 +86,7 @@ def agreement(folder: Path) -> None:
             track_m = np.hypot(*(live.track[axis] - direct.track[axis] for axis in ("x_m", "y_m")))
             print(
                 f"{estimator}, table {table}: {len(live.ranges)} ranges at most {apart['range_m']:.1e} m and "
-                f"{apart['time_s']:.3f} s apart; fixes median {track_m.median():.1e} m, most {track_m.max():.1e} m apart"
+                f"{apart['time_s']:.3f} s apart; fixes at most {track_m.max():.1e} m apart"
             )
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twin.acoustics.sweeps import analytic_sweep, band_hz
+from twin.acoustics.sweeps import analytic_sweep, check_rate
 from twin.audio import Audio
 from twin.errors import InputError
 from twin.site import Anchor, Site
@@ -24,10 +24,6 @@ def frames_in_loop(frame_s: float, rate_hz: int) -> int:
 
 def _loop(anchor: Anchor, frame_s: float, rate_hz: int, length: int) -> np.ndarray:
     """A sweep that runs past the end of the loop goes on at its start."""
-    if 2 * band_hz(anchor.sweep)[1] >= rate_hz:
-        raise InputError(
-            f"anchor '{anchor.id}': a sample rate of {rate_hz:,} Hz cannot carry {band_hz(anchor.sweep)[1]:,.0f} Hz"
-        )
     if anchor.sweep.duration_s > frame_s:
         raise InputError(f"anchor '{anchor.id}': its sweep is longer than frame_s, {frame_s} s")
     since_start_s = (np.arange(length) / rate_hz - anchor.offset_s) % frame_s
@@ -44,6 +40,7 @@ def anchor_loops(site: Site, rate_hz: int, level_db: float, seconds: float) -> A
         raise InputError(
             "the level must be from -90 to 0 dB, the rate from 1 to 768 kHz, and the length not negative"
         )
+    check_rate(site.anchors, rate_hz, "the signals")
     period = round(frames_in_loop(site.frame_s, rate_hz) * site.frame_s * rate_hz)
     length = period * max(math.ceil(seconds * rate_hz / period - 1e-9), 1)
     if length * len(site.anchors) > MAX_SAMPLES:

@@ -42,11 +42,18 @@ def emulate(
     device = walker.walk.device
     profile = device if device and device.tick_ps == esp32.tick_ps else esp32
 
+    def write_site() -> None:
+        if out is not None:
+            for path in (Path(out, _SITE), Path(out, _TRUTH)):
+                if path.exists():
+                    raise InputError(f"{path}: exists already; choose another folder")
+            site.save(Path(out, _SITE))
+
     def write_truth() -> None:
         if out is not None:
             write_table(world.truth(walker), Path(out, _TRUTH))
 
-    emulator = Emulator(
+    return Emulator(
         env,
         TwinAir(world, walker, profile),
         firmware_named(firmware, table),
@@ -55,11 +62,6 @@ def emulate(
         link=link,
         duration_s=duration_s,
         seed=seed,
+        on_start=write_site,
         on_end=write_truth,
     )
-    if out is not None:
-        for name in (_SITE, _TRUTH):
-            if Path(out, name).exists():
-                raise InputError(f"{Path(out, name)}: exists already; choose another folder")
-        site.save(Path(out, _SITE))
-    return emulator

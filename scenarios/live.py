@@ -1,5 +1,6 @@
 """Attempts that come one by one, as fixes."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,30 +33,21 @@ def advance(estimator: Estimator, epoch: object) -> LiveUpdate:
     return LiveUpdate(estimator.update(epoch), {ids[ap]: range_m for ap, range_m in ranges_m})
 
 
-class LiveScans:
-    """Gives the epochs that `Scans.of` would, each as soon as the next attempt shows that it is over.
+def live_scans(attempts: Iterable[Attempt], site: Site) -> Iterator[Scan]:
+    """The epochs that `Scans.of` would give, each as soon as the next attempt shows that it is over.
 
     No two attempts may share a time.
     """
-
-    def __init__(self, site: Site) -> None:
-        self._places = {ap.id: (index, ap.offset_m or 0.0) for index, ap in enumerate(site.access_points)}
-        self._rows: list[tuple[int, float, float, float, float]] = []
-
-    def add(self, attempt: Attempt) -> list[Scan]:
-        if attempt.ap in self._places:
-            index, offset_m = self._places[attempt.ap]
-            self._rows.append(
-                (index, attempt.range_m - offset_m, attempt.rssi_dbm, attempt.std_m, attempt.time_s)
-            )
-        scans = self.open_scans()
-        if len(scans) > 1:
-            del self._rows[: -len(scans[-1].ap)]
-        return scans[:-1]
-
-    def open_scans(self) -> list[Scan]:
-        if not self._rows:
-            return []
-        ap, range_m, rssi_dbm, std_m, time_s = map(np.array, zip(*self._rows, strict=True))
-        count = len(self._places)
-        return list(Scans(epoch_offsets(time_s, ap, count), ap, range_m, rssi_dbm, std_m, time_s, count))
+    places = {ap.id: (index, ap.offset_m or 0.0) for index, ap in enumerate(site.access_points)}
+    rows: list[tuple[int, float, float, float, float]] = []
+    scans: list[Scan] = []
+    for attempt in attempts:
+        if attempt.ap in places:
+            index, offset_m = places[attempt.ap]
+            rows.append((index, attempt.range_m - offset_m, attempt.rssi_dbm, attempt.std_m, attempt.time_s))
+            ap, range_m, rssi_dbm, std_m, time_s = map(np.array, zip(*rows, strict=True))
+            offsets = epoch_offsets(time_s, ap, len(places))
+            scans = list(Scans(offsets, ap, range_m, rssi_dbm, std_m, time_s, len(places)))
+            del rows[: offsets[-2]]
+            yield from scans[:-1]
+    yield from scans[-1:]

@@ -9,7 +9,7 @@ from scipy import stats
 
 from scenarios.convert import with_unnamed_as
 from scenarios.inputs import Input, as_list, load_recording, load_site
-from scenarios.locate import height_for, site_for
+from scenarios.locate import height_for, named_for, site_for
 from twin.errors import InputError, listing, suggestion
 from twin.io.documents import validate
 from twin.io.files import PathLike, refuse_to_overwrite
@@ -28,6 +28,7 @@ def _errors(
     recording: Recording, site: Site, distance_m: float | None, ap: str | None, height_m: float | None
 ) -> pd.DataFrame:
     """For each range that counts: its AP's index, the range, and how much too long it is."""
+    recording = named_for(recording, site)
     ranges = (with_unnamed_as(recording, ap) if ap else recording).observations.ranges.dropna(
         subset="range_m"
     )

@@ -16,7 +16,7 @@ from hardware.emulator.firmware import DEFAULT_FIRMWARE, firmware_named
 from hardware.emulator.server import Emulator, paced_environment
 from scenarios.inputs import Input, as_list, load_together
 from scenarios.live import LiveUpdate, advance, require_causal
-from scenarios.locate import check_recording, height_for, load_survey, prepare, site_for
+from scenarios.locate import check_recording, height_for, load_survey, named_for, prepare, site_for
 from twin.errors import InputError
 from twin.io.files import PathLike, refuse_to_overwrite
 from twin.recording import Recording
@@ -45,6 +45,7 @@ def _load(
     recording = load_together(inputs)
     height_m = height_for(recording, height_m)
     level = site_for(recording, site, floor, height_m)
+    recording = named_for(recording, level)
     check_recording(recording, level)
     return recording, level, height_m
 

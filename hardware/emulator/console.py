@@ -16,6 +16,7 @@ Steps: TypeAlias = Generator[simpy.Event, object, Result]
 POLL_S = 0.005  # of the wall clock
 _BYTE_S = 10 / 115200
 _BUFFER_BYTES = 256
+_PROBE_S = 0.5
 _LOOK_S = 0.25  # a busy board notices a closed port this soon
 _COLOURS = {"I": "\x1b[0;32m", "W": "\x1b[0;33m", "E": "\x1b[0;31m"}
 _PLAIN_NOTICE = (
@@ -96,7 +97,7 @@ class Console:
         """Any four bytes within half a second count as a terminal's reply."""
         self._typed.clear()
         yield from self.send(b"\x1b[5n")
-        until_s = self.env.now + 0.5
+        until_s = self.env.now + _PROBE_S
         while self.env.now < until_s and len(self._typed) < 4:
             yield from self.idle()
         self.editing = len(self._typed) >= 4

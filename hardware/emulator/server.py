@@ -42,13 +42,15 @@ class Emulator:
         link: PathLike | None = None,
         duration_s: float | None = None,
         seed: int = 0,
+        on_start: Callable[[], None] = lambda: None,
         on_end: Callable[[], None] = lambda: None,
     ) -> None:
         if not air.responders:
             raise InputError("nothing to emulate: the site has no access points")
         if tcp is not None and link is not None:
             raise InputError("a link names a pseudo-terminal, so it cannot go with a TCP port")
-        self.air, self._env, self._firmware, self._seed, self._on_end = air, env, firmware, seed, on_end
+        self.air, self._env, self._firmware, self._seed = air, env, firmware, seed
+        self._on_start, self._on_end = on_start, on_end
         self._faults = Faults(faults, [responder.id for responder in air.responders])
         self._tcp, self._link, self._until_s = tcp, Path(link) if link else None, duration_s or math.inf
         self._stop, self._cleanup = threading.Event(), ExitStack()
@@ -75,9 +77,12 @@ class Emulator:
 
     def __enter__(self) -> Self:
         self.air.beacon_dbm(0, 0.0)  # compiles the twin's kernels before the clock starts
-        wire = self._wire()
-        wire.plug()
-        self._cleanup.callback(wire.unplug)
+        with ExitStack() as cleanup:
+            wire = self._wire(cleanup)
+            cleanup.callback(wire.unplug)
+            wire.plug()
+            self._on_start()
+            self._cleanup = cleanup.pop_all()
         speed = 1 / self._env.factor if self._env.factor else math.inf
         self._console = Console(self._env, wire, self._firmware, speed)
         board = Board(self._console, self._firmware, self.air, self._faults, stream(self._seed, "board"))
@@ -93,11 +98,11 @@ class Emulator:
             raise self._error
         self._on_end()
 
-    def _wire(self) -> Wire:
+    def _wire(self, cleanup: ExitStack) -> Wire:
         if self._tcp is not None:
             return Socket(self._tcp)
         if self._link is None and "unplug" in self._faults:
-            return Terminal(Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "esp32"))
+            return Terminal(Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "esp32"))
         return Terminal(self._link)
 
     def _serve(self) -> None:

@@ -50,8 +50,8 @@ class Terminal:
 
     def unplug(self) -> None:
         if self._master >= 0:
-            if self._link:
-                self._link.unlink(missing_ok=True)
+            if self._link and self._link.is_symlink():
+                self._link.unlink()
             os.close(self._master)
         self._master, self.is_open = -1, False
 

@@ -60,7 +60,7 @@ class EspConsole:
 
     def wake(self) -> bool:
         """A board may be booting, idle, or waiting for a terminal to report its cursor, which ends with R."""
-        for nudge in (b"", b"\r", b"R\r"):
+        for nudge in (b"\r", b"\r", b"R\r"):
             self.port.write(nudge)
             if self.wait(lambda: b"ftm>" in self._reply or _ARDUINO.search(self._reply), _WAKE_S):
                 self.is_arduino = b"ftm>" not in self._reply

@@ -1,6 +1,5 @@
 """Ranges a site's APs in turn through an ESP32's stock console, and keeps going through its faults."""
 
-import contextlib
 import logging
 import re
 from collections.abc import Callable, Sequence
@@ -75,13 +74,14 @@ class EspDriver:
                 continue
             except _StuckError:
                 self._interrupted("timeout", "no answer, so the board is being reset")
-                self._console.port.pulse_reset()
+                if self._clock.running:
+                    self._console.port.pulse_reset()
             except SerialException as error:
                 self._interrupted("disconnected", f"lost the port ({error}); waiting for it")
             failures += not self._has_answered
             if failures > 1 and self._clock.running:
                 raise InputError(f"{self._name}: {_SILENCE_HINT}")
-            self._reconnect()
+            self._console.port.reconnect(self._clock)
 
     def _interrupted(self, status: str, message: str) -> None:
         if self._has_answered and self._clock.running:
@@ -91,12 +91,6 @@ class EspDriver:
                 self._console.add(self._asked, status)
             self._pass_on(costly=status == "timeout")
         self._console.lose_touch()
-
-    def _reconnect(self) -> None:
-        while self._clock.running:
-            with contextlib.suppress(OSError):
-                self._console.port.reopen()
-                return
 
     def _work(self) -> None:
         self._asked = None

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hardware import journal
-from hardware.capture import MANIFEST, Manifest
+from hardware.capture import AUDIO, MANIFEST, Manifest
 from twin.errors import InputError
 from twin.io.documents import write_yaml
 from twin.io.files import PathLike
@@ -15,7 +15,7 @@ from twin.io.tables import write_table
 from twin.site import Site
 
 CONSOLE = "console.log"
-_TABLES = {"ranges": ".parquet", "truth": ".parquet", "track": ".csv"}
+_TABLES = {"ranges": ".parquet", "truth": ".parquet", "priors": ".parquet", "track": ".csv"}
 
 
 class LiveFolder:
@@ -42,13 +42,13 @@ class LiveFolder:
                 tables[name] = table
         return tables
 
-    def discard(self, *names: str) -> None:
+    def discard(self) -> None:
         """For a recording that failed before it measured anything."""
         for name in (
             "site.yaml",
             MANIFEST,
             CONSOLE,
-            *names,
+            AUDIO,
             *(table + ending for table, ending in _TABLES.items()),
         ):
             (self.path / name).unlink(missing_ok=True)

@@ -22,7 +22,7 @@ class Marks:
     which a row of NaN says.
     """
 
-    def __init__(self, planned: Iterable[Point], write: Callable[[float, float, float], None]) -> None:
+    def __init__(self, planned: Iterable[Point], write: Callable[[dict[str, float]], None]) -> None:
         self._planned, self._write = iter(planned), write
         self._standing: Point | None = None
         self._written_s = -math.inf
@@ -65,4 +65,4 @@ class Marks:
 
     def _row(self, time_s: float, point: Point) -> None:
         self._written_s = max(time_s, self._written_s + _BREAK_S)
-        self._write(self._written_s, *point)
+        self._write({"time_s": self._written_s, "x_m": point[0], "y_m": point[1]})

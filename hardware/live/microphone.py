@@ -6,12 +6,12 @@ import time
 import wave
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hardware.live.clock import Clock, Offset
-from twin.acoustics.sweeps import band_hz
+from twin.acoustics.sweeps import check_rate
 from twin.errors import InputError, listing, require
 from twin.site import Site
 
@@ -26,17 +26,14 @@ class Microphone:
     """Its samples set the recording's clock, and the first is at time zero."""
 
     def __init__(self, device: str | int, rate_hz: int, site: Site) -> None:
-        highest_hz = max((band_hz(anchor.sweep)[1] for anchor in site.anchors), default=0)
-        if rate_hz <= 2 * highest_hz:
-            raise InputError(
-                f"a sample rate of {rate_hz:,} Hz cannot carry sweeps up to {highest_hz:,.0f} Hz"
-            )
+        check_rate(site.anchors, rate_hz, "the microphone")
         self.name, self.rate_hz, self.samples = f"microphone '{device}'", rate_hz, 0
         self._blocks: queue.SimpleQueue[tuple[np.ndarray, float, float, bool]] = queue.SimpleQueue()
         try:
             sounddevice = require("sounddevice", "live")
         except OSError as error:
             raise InputError(f"{self.name}: {error}; install PortAudio (libportaudio2 on Debian)") from error
+        self._failure: type[Exception] = sounddevice.PortAudioError
         try:
             self._stream = sounddevice.InputStream(
                 device=None if device == "default" else int(device) if str(device).isdecimal() else device,
@@ -47,13 +44,16 @@ class Microphone:
                 latency="high",
                 callback=self._on_block,
             )
-        except (ValueError, sounddevice.PortAudioError) as error:
+        except (ValueError, self._failure) as error:
             inputs = [each["name"] for each in sounddevice.query_devices() if each["max_input_channels"]]
             raise InputError(
                 f"{self.name}: cannot record ({error}); this computer has {listing(inputs)}"
             ) from error
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self._stream.close()
 
     def _on_block(self, samples: np.ndarray, _: int, times: Any, status: Any) -> None:
@@ -64,7 +64,10 @@ class Microphone:
     def run(self, path: Path, clock: Clock, emit: Callable[[np.ndarray], None]) -> None:
         """Until the clock stops."""
         offset, next_adc_s = Offset(), 0.0
-        self._stream.start()
+        try:
+            self._stream.start()
+        except self._failure as error:
+            raise InputError(f"{self.name}: cannot record ({error})") from error
         with path.open("wb", buffering=0) as file, wave.open(file, "wb") as wav:
             wav.setparams((1, 2, self.rate_hz, 0, "NONE", ""))
             while clock.running and self.samples < _MOST_SAMPLES:

@@ -4,10 +4,12 @@ import contextlib
 import re
 import time
 from pathlib import Path
+from typing import Self
 
 import serial
 from serial.tools import list_ports
 
+from hardware.live.clock import Clock
 from hardware.logs.lines import Lines
 from twin.errors import InputError, listing
 
@@ -42,13 +44,21 @@ class Port:
             ports = listing(port.device for port in list_ports.comports())
             raise InputError(f"{name}: cannot open the port ({error}); this computer has {ports}") from error
 
-    def reopen(self) -> None:
-        """Raises OSError while the cable is out."""
-        self.close()
-        time.sleep(_CLOSED_S)
-        self._serial.open()
+    def __enter__(self) -> Self:
+        return self
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def reconnect(self, clock: Clock) -> None:
+        """Tries until the cable is back, or the recording is over."""
+        self._close()
+        while clock.running and not self._serial.is_open:
+            time.sleep(_CLOSED_S)
+            with contextlib.suppress(OSError):
+                self._serial.open()
+
+    def _close(self) -> None:
         with contextlib.suppress(OSError):
             self._serial.close()
 

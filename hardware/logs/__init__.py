@@ -89,11 +89,11 @@ def _parse(path: Path, parser: LogParser) -> Recording:
         uses = Counter(ssids.values())
         macs = {ssid: mac for mac, ssid in ssids.items() if uses[ssid] == 1}
         rows["ap"] = rows["ap"].replace(macs)
-        if not parser.has_times:
+        if not parser.clock.is_read:
             log.warning("%s: the log has no times, so they are counted from the attempts", path)
     log.info("%s: could not use %d of %d lines", path, parser.unused_lines, parser.lines)
     if unnamed := int((rows["ap"] == UNNAMED).sum()):
         log.info(
             "%s: %d of %d attempts name no AP, and are listed as '%s'", path, unnamed, len(rows), UNNAMED
         )
-    return Recording(Observations(ranges=range_table(**rows)), source=str(path))
+    return Recording(Observations(ranges=range_table(**rows)), source=str(path), ssids=ssids)

@@ -1,6 +1,7 @@
 """The console output of ESP-IDF's FTM example, in every dialect, and of Arduino's."""
 
 import array
+import functools
 import math
 import re
 from collections import Counter
@@ -15,6 +16,7 @@ from hardware.logs.lines import CUT, INCOMPLETE, TICK_S, UNNAMED, Attempt, LogPa
 
 Match = re.Match[bytes]
 _ARDUINO_SESSION_S = 0.3  # with the example's 16 frames
+_BRACKET = ord("[")  # a time prefix starts with this or a digit
 _OVERRUN_S = 0.18  # less than the shortest default session
 
 
@@ -24,7 +26,7 @@ class EspParser(LogParser):
     def __init__(self, *, keep_history: bool = True) -> None:
         super().__init__()
         self.clock = LogClock()
-        self.is_arduino = self.has_times = False
+        self.is_arduino = False
         self._handlers = {name: getattr(self, f"_on_{kind}") for name, kind in messages.KINDS.items()}
         self._session: Session | None = None
         self._ssid: str | None = None  # asked for, until a session takes it
@@ -57,11 +59,15 @@ class EspParser(LogParser):
     def _parse(self, text: bytes) -> None:
         found, cells, lines = esp_frames.split_messages(np.frombuffer(text, np.uint8))
         search, handlers, clock, unused = messages.MESSAGE.search, self._handlers, self.clock, set()
-        for line, start, end, uptime_ms, width in found.tolist():
+        for line, start, end, uptime_ms, width in zip(*found.T.tolist(), strict=True):
             if width:
                 self._on_rows(cells[start:end], width)
                 continue
-            if uptime_ms < 0 and (prefix := messages.TIME_PREFIX.match(text, start, end)):
+            if (
+                uptime_ms < 0
+                and text[start] <= _BRACKET
+                and (prefix := messages.TIME_PREFIX.match(text, start, end))
+            ):
                 self._on_time_prefix(prefix)
                 if prefix.end() == end:
                     continue
@@ -71,14 +77,12 @@ class EspParser(LogParser):
                 if self._session and messages.REMNANT.search(text, start, end):
                     self._session.damaged = True
                 continue
-            if uptime_ms >= 0:
-                self.has_times = True
-                if clock.went_back(uptime_ms / 1000):
-                    self._on_boot(match)
-                clock.set_uptime(uptime_ms / 1000)
+            if uptime_ms >= 0 and not clock.advance(uptime_ms / 1000):
+                self._on_boot(match)
+                clock.advance(uptime_ms / 1000)
             while match:
                 handlers[match.lastgroup or ""](match)
-                match = search(text, match.end(), end) if match.end() < end else None
+                match = search(text, start, end) if (start := match.end()) < end else None
         self.lines += lines
         self.unused_lines += len(unused)
 
@@ -86,7 +90,8 @@ class EspParser(LogParser):
         self._close(INCOMPLETE)
 
     def _open(self) -> Session:
-        self._close(INCOMPLETE)
+        if self._session:
+            self._close(INCOMPLETE)
         session = self._session = Session(self.clock.now_s)
         session.ssid, session.mac = self._ssid, self._target or (None if self._ssid else self._joined)
         self._ssid = self._target = None
@@ -128,7 +133,6 @@ class EspParser(LogParser):
         return self._open() if session.has_table and self._prints_macs else session
 
     def _on_time_prefix(self, prefix: Match) -> None:
-        self.has_times = True
         if prefix[1]:
             self.clock.set_time_of_day(3600 * int(prefix[1]) + 60 * int(prefix[2]) + float(prefix[3]))
         elif self._session is None or not self._session.started:
@@ -142,9 +146,7 @@ class EspParser(LogParser):
 
     def _on_command(self, match: Match) -> None:
         if command := match["command"]:
-            option = messages.SSID_OPTION.search(command) if command.startswith(b"ftm ") else None
-            ssid = option and (option[1] or option[2])
-            self._ssid = _name(re.sub(rb"\\(.)", rb"\1", ssid) if b"\\" in ssid else ssid) if ssid else None
+            self._ssid = _ssid_in(command)
 
     def _on_scanning(self, match: Match) -> None:
         self._ssid = _name(match["sought"])
@@ -273,6 +275,13 @@ class EspParser(LogParser):
 
     def _on_harmless(self, _: Match) -> None:
         pass
+
+
+@functools.lru_cache(maxsize=4096)
+def _ssid_in(command: bytes) -> str | None:
+    option = messages.SSID_OPTION.search(command) if command.startswith(b"ftm ") else None
+    ssid = option and (option[1] or option[2])
+    return _name(re.sub(rb"\\(.)", rb"\1", ssid)) if ssid else None
 
 
 def _name(text: bytes) -> str:

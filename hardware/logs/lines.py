@@ -4,7 +4,6 @@ import math
 import re
 from typing import NamedTuple
 
-import numpy as np
 from scipy.constants import speed_of_light
 
 MAX_LINE_BYTES = 4096
@@ -39,6 +38,8 @@ def too_few_valid(valid: float, frames: float) -> bool:
 def plain(text: bytes) -> bytes:
     """Without colours, cursor movements and NULs. Dropping NULs also reads a log saved as UTF-16."""
     text = text.replace(b"\0", b"")
+    if not text.isascii():  # as pasted from a web page
+        text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{MINUS SIGN}".encode(), b"-")
     return _ESCAPE.sub(b"", text) if b"\x1b" in text else text
 
 
@@ -52,10 +53,9 @@ class Lines:
         data = self.unfinished + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         whole, self.unfinished = data[:end], data[end : end + MAX_LINE_BYTES + 1]
-        if end > MAX_LINE_BYTES:
-            breaks = np.flatnonzero(np.frombuffer(whole, np.uint8) == ord("\n"))
-            if np.diff(breaks, prepend=0, append=end).max() >= MAX_LINE_BYTES:
-                return _OVERLONG.sub(b"?", whole)
+        step = MAX_LINE_BYTES // 2  # a line that is too long covers one of these steps
+        if any(whole.find(b"\n", at, at + step) < 0 for at in range(0, end - step, step)):
+            return _OVERLONG.sub(b"?", whole)
         return whole
 
 

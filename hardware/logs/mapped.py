@@ -61,8 +61,10 @@ def read_mapped(path: Path, columns: Columns, missing: Sequence[float] = ()) -> 
         return recording_of(table)
     shared = _shared_sources(table, columns)
     wide = {target: name for target, name in columns.items() if "*" in name}
-    by_ap = _wide_sources(table, wide, shared, _header(path, expected)) if "range_m" not in shared else {}
-    if "time_s" not in shared or not ("range_m" in shared or by_ap):
+    is_wide = bool(wide) or not shared.keys() & {"ap", "range_m"}
+    by_ap = _wide_sources(table, wide, shared, _header(path, expected)) if is_wide else {}
+    is_long = "range_m" in shared and ("ap" in shared or bool(columns))  # a mapped table may be of one AP
+    if "time_s" not in shared or not (is_long or by_ap):
         raise InputError(
             f"{path}: missing column {listing(name for name in REQUIRED if name not in shared)}; it has "
             f"{listing(table.cells.columns, 12)}. If it is a table with other names, map them as in "
@@ -122,7 +124,7 @@ def _wide_sources(
             free.remove(name)
             spelt = re.search(ap.replace("_", r"[\W_]+"), header.get(name, name), re.IGNORECASE)
             by_ap.setdefault(spelt[0] if spelt else ap, {})[TARGETS[target][0]] = (name, TARGETS[target][1])
-    return {ap: sources for ap, sources in by_ap.items() if "range_m" in sources}
+    return {ap: sources for ap, sources in by_ap.items() if "range_m" in sources and ap.lower() != "true"}
 
 
 def _header(path: Path, expected: Sequence[str]) -> dict[str, str]:

@@ -7,8 +7,9 @@ import re
 from hardware.logs.lines import FEW_VALID, MAC, UNNAMED, Attempt, LogParser, too_few_valid
 from twin.io.tables import tidy_name
 
-HEADER = re.compile(rb"Est\. ?Range ?\(m\)", re.IGNORECASE)
+HEADER = re.compile(rb"Est\.? ?Range ?[^\w,;]{1,3}m\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d{1,16}(?:[.,]\d{1,20})?(?:[eE][-+]?\d\d?)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.\s]\d{3})+")
 _MAC = re.compile(MAC.decode())
 _NUMERIC = ("time_ms", "est_range_m", "std_dev_m", "successes", "burst", "rssi_dbm")
 
@@ -23,7 +24,7 @@ class RttScanParser(LogParser):
         text = line.decode("utf-8-sig", errors="replace")
         if HEADER.search(line):
             self._separator = max(",;\t", key=text.count)
-            self._names = [tidy_name(cell) for cell in self._cells(text)]
+            self._names = [tidy_name(cell).replace("d_bm", "dbm") for cell in self._cells(text)]
             return True
         if text.startswith("#"):
             return True
@@ -45,6 +46,8 @@ class RttScanParser(LogParser):
     def _attempt(self, row: dict[str, str]) -> Attempt | None:
         """Rows may be short, but not so short that the range or the AP's name could have been cut."""
         cells = [row.get(name, "") for name in _NUMERIC]
+        if _GROUPED.fullmatch(cells[0]):  # by a spreadsheet: the app writes whole milliseconds
+            cells[0] = re.sub(r"\D", "", cells[0])
         ap = row.get("ap_mac") or row.get("ap_ssid") or row.get("peer_id") or UNNAMED
         named = (
             _MAC.fullmatch(ap) if "ap_mac" in self._names else ap != UNNAMED or "ap_ssid" not in self._names

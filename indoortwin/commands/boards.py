@@ -120,6 +120,9 @@ def record(
         str | None, Option(metavar="DEVICE", help="default, a number or part of a name.")
     ] = None,
     rate: Rate = 48_000,
+    bridge: Annotated[
+        str | None, Option(metavar="PORT", help="A BLE bridge for the anchors' prior messages.")
+    ] = None,
     duration: Duration = None,
     points: Annotated[
         Path | None, Option(metavar="TABLE", help="Planned points (x_m, y_m), which Enter marks in turn.")
@@ -145,6 +148,7 @@ def record(
             timeout_s=timeout,
             microphone=microphone,
             rate_hz=rate,
+            bridge=bridge,
             duration_s=duration,
             marks=_typed_lines(),
             points=points,

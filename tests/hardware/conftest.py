@@ -35,6 +35,13 @@ def scenario(make_scenario):
 
 
 @pytest.fixture
+def short_waits(monkeypatch):
+    """These pass on the wall clock at any speed."""
+    monkeypatch.setattr("hardware.emulator.console._PROBE_S", 0.01)
+    monkeypatch.setattr("hardware.emulator.initiator._UNPLUGGED_S", 0.5)
+
+
+@pytest.fixture
 def recorded(scenario, tmp_path):
     """Records the emulator, as fast as it will go, into tmp_path / "capture". Gives the ranges."""
 

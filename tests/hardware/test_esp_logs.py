@@ -16,13 +16,14 @@ from twin.errors import InputError
 
 M_PER_NS = 0.149896229
 RANGES_M = [4.0, -0.7, 12.5, 30.0, -1.5, 7.7]
-REQUEST = "I (1000) ftm_station: Requesting FTM session with Frm Count - 32, Burst Period - 200mSec (0: No Preference)\n"
+REQUEST = "I (1000) ftm_station: Requesting FTM session with Frm Count - 32, Burst Period - 200mSec\n"
 START = "W (1010) wifi:Starting FTM session with 7C:df:a1:00:00:05 in 40 mSec\n"
+AVERAGES = "Avg raw RTT: 8.52 nSec, Avg RSSI: -41\n"
 ESTIMATE = "I (2490) ftm_station: Estimated RTT - 8 nSec, Estimated Distance - 1.20 meters\n"
 
 
-def summary(valid=30, rtt="8.52"):
-    return f"W (2480) wifi:FTM session ends with {valid} valid readings out of 32, Avg raw RTT: {rtt} nSec, Avg RSSI: -41\n"
+def summary(valid=30):
+    return f"W (2480) wifi:FTM session ends with {valid} valid readings out of 32, " + AVERAGES
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +150,7 @@ def test_arduino(read, prefix):
         lambda text: text.replace("\r\n", "\r").encode(),
         lambda text: text.replace("\r\n", " \t\r\n\r\n").encode(),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         lambda text: text.replace("\r\n", "").encode(),
         lambda text: text.replace("wifi:", "wifi:[ftm_process,412] ").replace("ftm_station", "mine").encode(),
         lambda text: b"boot line\n" * 120_000 + text.encode(),

@@ -43,7 +43,7 @@ RTT_SCAN = f"""WifiRttScan log
 1600, 3.0, 0, 0, 0, 8, 0, 5180, {B}
 """
 RESULT = (
-    "01-02 10:00:00.000 D/Rtt: RangingResult: [status={}, mac={}, peerHandle=<null>, distanceMm={}, distanceStdDevMm=250, "
+    "D/Rtt: RangingResult: [status={}, mac={}, peerHandle=<null>, distanceMm={}, distanceStdDevMm=250, "
     "rssi=-60, numAttemptedMeasurements=8, numSuccessfulMeasurements={}, lci=null, lcr=null, timestamp={}]\n"
 )
 ANDROID = (
@@ -79,7 +79,13 @@ def test_iw(table):
 
 
 @pytest.mark.parametrize(
-    "text", [RTT_SCAN, RTT_SCAN.replace(",", ";").replace("3.25", "3,25"), RTT_SCAN.rstrip()]
+    "text",
+    [
+        RTT_SCAN,
+        RTT_SCAN.replace(",", ";").replace("3.25", "3,25"),
+        RTT_SCAN.rstrip(),
+        RTT_SCAN.replace("1000,", '"1,000",').replace("-0.41", "−0.41"),
+    ],
 )
 def test_wifi_rtt_scan(table, text):
     check(

@@ -19,10 +19,12 @@ from hardware.capture import read_capture
 from hardware.live.marks import Marks
 from hardware.logs import read_log
 from hardware.logs.lines import Attempt
-from scenarios.live import LiveScans
+from scenarios.live import live_scans
 from twin.ranges import range_table
 from twin.scans import Scans
 from twin.tracks import truth_at
+
+pytestmark = pytest.mark.usefixtures("short_waits")
 
 
 def statuses(ranges, ap=None):
@@ -47,7 +49,7 @@ def test_the_console_changes_the_track_by_no_more_than_its_rounding(scenario, tm
 @pytest.mark.parametrize("estimator", ["huber", "particle", "tracker"])
 def test_a_replay_and_locate_online_give_exactly_the_live_track(recorded, tmp_path, estimator):
     recorded("silent:ap2@10", "reboot@20", estimator=estimator)
-    live = pd.read_csv(tmp_path / "capture" / "track.csv", float_precision="round_trip")
+    live = pd.read_csv(tmp_path / "capture" / "track.csv")
     assert live["x_m"].count() > 15
     replayed = indoortwin.replay(tmp_path / "capture", speed=math.inf, estimator=estimator).track
     pd.testing.assert_frame_equal(replayed, live, check_exact=True)
@@ -63,8 +65,7 @@ def test_a_replay_and_locate_online_give_exactly_the_live_track(recorded, tmp_pa
 def test_live_epochs_are_those_of_the_whole_table(scenario, steps):
     times_s = np.cumsum([step for step, _ in steps]).tolist()
     attempts = [Attempt(time_s, f"ap{ap}", time_s) for time_s, (_, ap) in zip(times_s, steps, strict=True)]
-    live = LiveScans(scenario.site)
-    scans = [scan for attempt in attempts for scan in live.add(attempt)] + live.open_scans()
+    scans = list(live_scans(attempts, scenario.site))
     np.testing.assert_equal(scans, list(Scans.of(range_table(**pd.DataFrame(attempts)), scenario.site)))
 
 
@@ -121,7 +122,7 @@ def test_junk_a_missing_flag_and_the_editing_mode_cost_nothing(recorded):
 
 
 def test_firmware_that_never_clears_its_failure_flag_is_reset(recorded):
-    ranges = recorded("silent:ap4@10", board={"firmware": "4.3.0"}, duration_s=22)
+    ranges = recorded("silent:ap4@8", board={"firmware": "4.3.0"}, duration_s=16)
     later = ranges[ranges["time_s"] > ranges["time_s"][ranges["status"] == "no_response"].min()]
     assert statuses(later, "ap1") == statuses(later, "ap3") == {"ok"}
 
@@ -233,7 +234,7 @@ def test_a_killed_recording_opens_and_has_lost_at_most_one_attempt(scenario, tmp
 
 def test_marks_are_truth_while_standing_or_passing_and_not_between():
     rows = []
-    marks = Marks([(7, 7)], lambda *row: rows.append(row))
+    marks = Marks([(7, 7)], rows.append)
     for time_s, line in [
         (1, "1, 2"),
         (5, ""),
@@ -259,9 +260,9 @@ def test_marked_points_serve_as_truth_and_as_a_survey(recorded, tmp_path):
             typed.put(script[watch.count])
 
     watch.count = 0
-    recorded(board={"speed": 30}, duration_s=50, timeout_s=5, on_update=watch, marks=iter(typed.get, None))
+    recorded(board={"speed": 40}, duration_s=50, timeout_s=5, on_update=watch, marks=iter(typed.get, None))
     typed.put(None)
     capture = tmp_path / "capture"
     assert set(indoortwin.convert(capture)["true_x_m"].dropna()) == {2, 4}
     track = indoortwin.locate(capture, estimator="knn", survey=capture)
-    assert indoortwin.score(track, capture, tmp_path / "report")["max_m"].item() < 2.3
+    assert indoortwin.score(track, capture)["max_m"].item() < 2.3

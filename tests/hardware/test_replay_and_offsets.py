@@ -9,6 +9,8 @@ import indoortwin
 from hardware.capture import read_capture
 from twin.ranges import range_table
 
+pytestmark = pytest.mark.usefixtures("short_waits")
+
 
 class Slow(indoortwin.Estimator):
     def update(self, scan):
@@ -68,22 +70,24 @@ def test_a_capture_played_through_the_emulator_gives_its_own_ranges(scenario, tm
 
 
 def test_offsets_are_recovered_at_a_known_distance_and_then_taken_off(make_scenario, cli):
-    true_m = {"ap1": -3.5, "ap2": 27.6}
-    still = {"clutter": {"spread_m": 0, "obstructed_m": 0}, "wander": {"spread_m": 0}, "offsets_m": true_m}
-    scenario = make_scenario(route=[[2, 2]], **still)
-    scenario.site.save("site.yaml")
-    with indoortwin.emulate(scenario, speed=math.inf, table=True) as board:
-        indoortwin.record("site.yaml", "near", port=board.port, aps=["ap1"], duration_s=30, estimator="ls")
-    distance_m = math.dist([2, 2, 1.2], scenario.site.access_points[0].position)
-    assert read_capture("near").observations.ranges["range_m"].median() < 0
-    assert (
-        cli("offsets", "near", "--site", "site.yaml", "--distance", distance_m, "--out", "new.yaml").code == 0
-    )
-    site = indoortwin.load_site("new.yaml")
-    # Late frames and the floor's echo are part of what the board reads there.
-    assert [ap.offset_m for ap in site.access_points] == [pytest.approx(-3.5, abs=0.4), None, None, None]
-    scans = indoortwin.Scans.of(read_capture("near").observations.ranges, site)
-    assert scans.range_m.mean() == pytest.approx(distance_m, abs=0.05)
+    distance_m, found_m = math.dist([2, 2, 1.2], [0.5, 0.5, 2.5]), []
+    for name, offset_m in (("long", 27.6), ("short", -3.8)):
+        scenario = make_scenario(route=[[2, 2]], wander={"spread_m": 0}, offsets_m={"ap1": offset_m})
+        scenario.site.save("site.yaml")
+        with indoortwin.emulate(scenario, speed=math.inf, table=True) as board:
+            indoortwin.record("site.yaml", name, port=board.port, aps=["ap1"], duration_s=30, estimator="ls")
+        log = f"{name}/console.log"
+        assert (
+            cli("offsets", log, "--site", "site.yaml", "--distance", distance_m, "--out", "new.yaml").code
+            == 0
+        )
+        site, ranges = indoortwin.load_site("new.yaml"), read_capture(name).observations.ranges
+        assert [ap.offset_m for ap in site.access_points[1:]] == [None] * 3
+        assert indoortwin.Scans.of(ranges, site).range_m.mean() == pytest.approx(distance_m, abs=0.05)
+        found_m.append(site.access_points[0].offset_m)
+    assert ranges["range_m"].median() < 0
+    # Each also holds the multipath bias of that one place.
+    assert found_m[0] - found_m[1] == pytest.approx(27.6 + 3.8, abs=0.1)
 
 
 def test_offsets_from_marked_points_ignore_outliers(scenario):
