@@ -9,6 +9,7 @@ import pandas as pd
 
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from estimators.tracker.ranges import RangeTracker
+from estimators.tracker.sound.handover import Handover, fuse
 from twin.errors import InputError
 from twin.observations import Observations
 from twin.recording import Recording
@@ -19,11 +20,10 @@ from twin.tracks import Fix
 if TYPE_CHECKING:
     from estimators.acoustic.frames import Frame
     from estimators.tracker.sound.estimator import SoundTracker
-    from estimators.tracker.sound.handover import Handover
 
 
 class Tracker(Estimator):
-    """Uses the streams that the input has. Ranges alone load none of the code for sound.
+    """Uses the streams that the input has. `use` limits it to "ranges" or "audio".
 
     With `adapt` off, nothing about the APs is learned from the walk. With `echoes` off, only straight paths of
     sound are used. `doppler` says whether the audio has Doppler shifts; by default the audio itself shows that.
@@ -39,14 +39,17 @@ class Tracker(Estimator):
         adapt: bool = True,
         echoes: bool = True,
         doppler: bool | None = None,
+        use: str = "both",
     ) -> None:
         super().__init__(site, height_m, seed)
         for name, value in (("adapt", adapt), ("echoes", echoes), ("doppler", doppler)):
             if value not in (True, False) and (name, value) != ("doppler", None):
                 raise InputError(f"{name} must be true or false, not {value!r}")
-        self._echoes, self._doppler = echoes, doppler
+        if use not in ("both", *self.streams):
+            raise InputError(f"use must be both, ranges or audio, not {use!r}")
+        self._echoes, self._doppler, self._use = echoes, doppler, use
         self.ranges = RangeTracker(site, height_m, seed, adapt=adapt)
-        self._handover: Handover | None = None
+        self.reset()
 
     @functools.cached_property
     def sound(self) -> "SoundTracker":
@@ -59,34 +62,39 @@ class Tracker(Estimator):
 
     def reset(self) -> None:
         self.ranges.reset()
-        self._handover = None
+        self._handover, self._listening = Handover(), False
 
     def update(self, epoch: "Scan | Frame", /) -> Fix:
         if isinstance(epoch, Scan):
             fix = self.ranges.update(epoch)
-            return self._handover.after_scan(fix) if self._handover else fix
-        if self._handover is None:
-            from estimators.tracker.sound.handover import Handover
-
+            self._handover.take_wifi(fix)
+            if not self._listening:
+                return fix
+            fused = self._handover.fused(self.sound.at(fix.time_s))
+            return fused if fused.status == "ok" else fix
+        if not self._listening:
             self.sound.reset()
-            self._handover = Handover(self.sound)
-        return self._handover.after_frame(self.sound.update(epoch))
+            self._listening = True
+        return self._handover.fused(self.sound.update(epoch))
 
     def epochs(self, observations: Observations) -> "Iterable[Scan | Frame]":
         if not self._listens(observations):
             return self.scans(observations)
-        scans = () if observations.ranges.empty else self.scans(observations)
+        scans = () if self._sound_alone(observations) else self.scans(observations)
         return heapq.merge(scans, self.sound.epochs(observations), key=lambda epoch: epoch.time_s)
 
     def locate(self, observations: Observations) -> pd.DataFrame:
         if not self._listens(observations):
             return self.ranges.locate(observations)
-        if observations.ranges.empty:
+        if self._sound_alone(observations):
             return self.sound.locate(observations)
-        from estimators.tracker.sound.handover import fuse
-
         wifi = self.ranges.locate(observations)
         return fuse(wifi, self.sound.smooth(observations, wifi["time_s"].to_numpy()), self.z_m)
 
     def _listens(self, observations: Observations) -> bool:
+        if self._use != "both":
+            return self._use == "audio"
         return observations.audio is not None and (observations.ranges.empty or bool(self.site.anchors))
+
+    def _sound_alone(self, observations: Observations) -> bool:
+        return self._use == "audio" or observations.ranges.empty

@@ -1,0 +1,89 @@
+"""What each path of one sweep should read, given the state."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from estimators.tracker.sound.images import STRENGTH
+from estimators.tracker.sound.state import CLOCK, FROZEN, LAG, SLOWNESS, VX, VY, X, Y
+from twin.jit import fast_kernel
+
+READING, VARIANCE, AMPLITUDE = range(3)  # the rows of `Sweep.peaks`
+_RESOLUTION_M = 0.13  # of the default sweep; paths that are closer pull each other's peaks
+
+
+class Sweep(NamedTuple):
+    """One sweep as it was heard, and the paths by which it may have come."""
+
+    peaks: np.ndarray  # [3, candidate], earliest first. A reading is flight, clock and Doppler, in metres
+    first: int  # the candidate that looks like the first path
+    table: np.ndarray  # as in `Images`
+    columns: np.ndarray  # [path, 7]: where the state holds the unknowns that move each image
+    shifts: np.ndarray
+    doppler_s: float
+    usual_doppler_s: float  # the mean over the site's anchors
+    speed_m_s: float
+    repeats: (
+        float  # how many sweeps of this anchor were heard at this very place, and so with this same error
+    )
+
+
+@fast_kernel
+def forecast(
+    mean: np.ndarray, covariance: np.ndarray, sweep: Sweep, expected: np.ndarray, slopes: np.ndarray
+) -> None:
+    """Fills `expected` [path, (reading, the variance that the slopes miss)] and `slopes` [path, state]."""
+    table, columns, shifts = sweep.table, sweep.columns, sweep.shifts
+    vx, vy, frozen, stretch = mean[VX], mean[VY], mean[FROZEN], 1 + mean[SLOWNESS]
+    place_m2, pace_m2_s2 = covariance[X, X] + covariance[Y, Y], covariance[VX, VX] + covariance[VY, VY]
+    first_m, unusual_s = (
+        sweep.peaks[READING, sweep.first] - mean[CLOCK],
+        sweep.doppler_s - sweep.usual_doppler_s,
+    )
+    for path in range(len(table)):
+        dx, dy, dz = mean[X] - table[path, 0], mean[Y] - table[path, 1], -table[path, 2]
+        for part in range(columns.shape[1]):
+            error_m = mean[columns[path, part]]
+            dx -= shifts[path, part, 0] * error_m
+            dy -= shifts[path, part, 1] * error_m
+            dz -= shifts[path, part, 2] * error_m
+        range_m = math.sqrt(dx * dx + dy * dy + dz * dz + 1e-4)
+        ux, uy, uz = dx / range_m, dy / range_m, dz / range_m
+        rate_m_s, flight_s = ux * vx + uy * vy, range_m / sweep.speed_m_s
+        # An echo comes later than the first peak, whose time the state has.
+        lead_s = sweep.doppler_s + (range_m - first_m) / sweep.speed_m_s
+        lead_s -= frozen * unusual_s + mean[LAG] * flight_s
+        # Without Doppler the same readings fit a track that runs ahead, but for this curvature.
+        bend_s2_m = sweep.usual_doppler_s**2 / range_m
+        bend_m = bend_s2_m * (vx * vx + vy * vy - rate_m_s**2) / 2
+        across_x, across_y = vx - ux * rate_m_s, vy - uy * rate_m_s
+        slope_x, slope_y = (
+            stretch * ux + lead_s * across_x / range_m,
+            stretch * uy + lead_s * across_y / range_m,
+        )
+        for column in range(slopes.shape[1]):
+            slopes[path, column] = 0.0
+        slopes[path, X], slopes[path, Y], slopes[path, CLOCK] = slope_x, slope_y, 1.0
+        slopes[path, VX] = lead_s * ux + frozen * bend_s2_m * across_x
+        slopes[path, VY] = lead_s * uy + frozen * bend_s2_m * across_y
+        slopes[path, SLOWNESS], slopes[path, LAG] = range_m, -flight_s * rate_m_s
+        slopes[path, FROZEN] = bend_m - unusual_s * rate_m_s
+        for part in range(columns.shape[1]):
+            along = slope_x * shifts[path, part, 0] + slope_y * shifts[path, part, 1]
+            slopes[path, columns[path, part]] -= along + uz * shifts[path, part, 2]
+        expected[path, 0] = stretch * range_m + lead_s * rate_m_s + frozen * bend_m + mean[CLOCK]
+        expected[path, 1] = place_m2 * (place_m2 / 2 + lead_s**2 * pace_m2_s2) / range_m**2
+    _add_overlaps(table, expected)
+
+
+@fast_kernel
+def _add_overlaps(table: np.ndarray, expected: np.ndarray) -> None:
+    for path in range(len(table)):
+        for other in range(len(table)):
+            apart_m = abs(expected[path, 0] - expected[other, 0])
+            if other != path and apart_m < 1.5 * _RESOLUTION_M:
+                share = table[other, STRENGTH] / (table[other, STRENGTH] + table[path, STRENGTH])
+                expected[path, 1] += (0.7 * share * apart_m) ** 2 * math.exp(
+                    -((apart_m / _RESOLUTION_M) ** 4)
+                )
