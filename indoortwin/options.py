@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from twin.errors import InputError
 
+_NOT_OPTIONS = "inputs site out estimator kind survey online height_m floor seed columns missing".split()  # noqa: SIM905
+
 ScenarioArgument = Annotated[
     str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled name such as demo.")
 ]
@@ -40,6 +42,8 @@ def parse_options(pairs: list[str] | None) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--option {pair}: write it as KEY=VALUE")
+        if key in _NOT_OPTIONS:
+            raise InputError(f"--option {pair}: '{key}' is not an estimator's option; see --help")
         try:
             options[key] = json.loads(value)
         except ValueError:

@@ -98,9 +98,9 @@ def multilaterate(
                 count += 1
         x, y = _search_grid(links, count, box_m, loss, stack)
         xx = xy = yy = squares = 0.0
-        for _ in range(50):
+        for _ in range(200):
             xx = yy = 1e-6  # keeps the system solvable when the APs lie in a line
-            xy = gx = gy = squares = 0.0
+            xy = gx = gy = squares = bend_xx = bend_xy = bend_yy = 0.0
             for i in range(count):
                 dx, dy = x - links[0, i], y - links[1, i]
                 distance_m = math.sqrt(dx * dx + dy * dy + links[2, i])
@@ -109,11 +109,17 @@ def multilaterate(
                 xx, xy, yy = xx + weight * ux * ux, xy + weight * ux * uy, yy + weight * uy * uy
                 gx, gy = gx + weight * ux * residual_m, gy + weight * uy * residual_m
                 squares += weight * residual_m**2
-            step_x, step_y = (
-                (yy * gx - xy * gy) / (xx * yy - xy * xy),
-                (xx * gy - xy * gx) / (xx * yy - xy * xy),
-            )
-            # Gauss-Newton overshoots on large residuals, so shorten a step that does not help.
+                # The exact second derivative: the loss's own, and the circle's.
+                across = -weight * residual_m / distance_m
+                along = (weight if loss == L2 or abs(residual_m) <= SCALE_M else 0.0) - across
+                bend_xx, bend_xy = bend_xx + along * ux * ux + across, bend_xy + along * ux * uy
+                bend_yy += along * uy * uy + across
+            # Reweighting crawls when many residuals are large, so take Newton's step where it is safe.
+            if loss == REWEIGHTED or bend_xx <= 0 or bend_xx * bend_yy - bend_xy**2 < 1e-6:
+                bend_xx, bend_xy, bend_yy = xx, xy, yy
+            step_x = (bend_yy * gx - bend_xy * gy) / (bend_xx * bend_yy - bend_xy**2)
+            step_y = (bend_xx * gy - bend_xy * gx) / (bend_xx * bend_yy - bend_xy**2)
+            # Shorten a step that does not help.
             shrink = min(1.0, 2 * GRID_STEP_M / (abs(step_x) + abs(step_y) + 1e-30))
             before = _cost(links, count, x, y, 0.0, loss) if loss != REWEIGHTED else np.inf
             next_x, next_y = x, y

@@ -11,9 +11,9 @@ from estimators.tracker.rows import Rows
 from estimators.tracker.settings import Settings
 
 # Each is linear in 1, log(distance / 10 m), the plan's wall loss over 10 dB, and a row's three signs.
-LOG_CORE, TAIL_LOGIT, LOG_TAIL, RSSI_DBM, HEARD_LOGIT = range(5)
-# Maps add to those five, place by place. These further maps stand alone.
-BIAS_M, TAIL_CENTRE, LOG_RSSI_SPREAD = range(5, 8)
+LOG_CORE, TAIL_LOGIT, LOG_TAIL, RSSI_DBM, HEARD_LOGIT, BIAS_M = range(6)
+# Maps add to those six, place by place. These further maps stand alone.
+TAIL_CENTRE, LOG_RSSI_SPREAD = range(6, 8)
 MAPS = 8
 _UNKNOWN_RSSI_DB = 1e3
 
@@ -40,19 +40,23 @@ def layers_from(linear: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class ErrorModel:
     places: Places
-    coefficients: np.ndarray  # [5, feature]
+    coefficients: np.ndarray  # [6, feature]
     offset_m: np.ndarray  # [AP]
     rssi_offset_db: np.ndarray  # [AP]
     rssi_spread_db: float = _UNKNOWN_RSSI_DB
     typical_signs: np.ndarray = field(default_factory=lambda: np.full(3, np.nan))
     maps: np.ndarray | None = None  # [MAPS, AP, y, x]
+    surveyed: bool = False
 
     @classmethod
     def prior(cls, places: Places, settings: Settings) -> "ErrorModel":
-        coefficients = np.zeros((5, 6))
-        coefficients[:, :3] = settings.log_core, settings.tail_logit, settings.log_tail, (0, -10, -5), (3, 0, 0)
-        coefficients[[LOG_CORE, TAIL_LOGIT], 3:] = (0.05, 0.1, settings.rough[0]), (0.3, 0.3, settings.rough[1])
+        shape = settings.log_core, settings.tail_logit, settings.log_tail
+        coefficients = np.array([*shape, settings.rssi_dbm, settings.heard_logit, settings.bias_m])
         return cls(places, coefficients, np.zeros(len(places.ap_m)), np.zeros(len(places.ap_m)))
+
+    @property
+    def knows_rssi(self) -> bool:
+        return self.rssi_spread_db < _UNKNOWN_RSSI_DB
 
     def signs(self, rows: Rows) -> np.ndarray:
         signs = np.clip(rows.signs - self.typical_signs[:, None], -2.5, 2.5)
@@ -64,8 +68,10 @@ class ErrorModel:
         return np.vstack([np.ones(len(loss_db)), *place_features(distance_m, loss_db), self.signs(rows)])
 
     def linear(self, features: np.ndarray, ap: np.ndarray, local_m: np.ndarray) -> np.ndarray:
-        values = np.zeros((MAPS, len(ap))) if self.maps is None else self.places.sample(self.maps, ap, local_m)
-        values[:5] += self.coefficients @ features
+        values = (
+            np.zeros((MAPS, len(ap))) if self.maps is None else self.places.sample(self.maps, ap, local_m)
+        )
+        values[:6] += self.coefficients @ features
         values[BIAS_M] += self.offset_m[ap]
         values[RSSI_DBM] += self.rssi_offset_db[ap]
         values[LOG_RSSI_SPREAD] += np.log(self.rssi_spread_db)
@@ -75,7 +81,9 @@ class ErrorModel:
     def linear_on_grid(self) -> np.ndarray:
         """[MAPS, AP, y, x], for a row with typical signs."""
         places = self.places
-        values = np.zeros((MAPS, *places.distance_m.shape), np.float32) if self.maps is None else self.maps.copy()
+        values = (
+            np.zeros((MAPS, *places.distance_m.shape), np.float32) if self.maps is None else self.maps.copy()
+        )
         far, walls = place_features(places.distance_m, places.loss_db)
         for index, (base, per_far, per_wall) in enumerate(self.coefficients[:, :3].tolist()):
             values[index] += base + per_far * far + per_wall * walls

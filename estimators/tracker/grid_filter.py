@@ -5,12 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators.tracker import likelihood as lk
+from estimators.tracker.likelihood import (
+    BIAS,
+    CORE,
+    CORE_PEAK,
+    HEARD,
+    RSSI,
+    RSSI_SPREAD,
+    SHARE,
+    TAIL,
+    TAIL_CENTRE,
+    TAIL_MASS,
+    TAIL_PEAK,
+    WILD_PER_M,
+)
 from estimators.tracker.places import STRIP
 from twin.jit import fast_kernel, lean_kernel
 
-BIAS, CORE, SHARE, TAIL_CENTRE, TAIL, TAIL_MASS, RSSI, RSSI_SPREAD, HEARD = range(lk.LAYERS)
-CORE_PEAK, TAIL_PEAK, WILD_PER_M = lk.CORE_PEAK, lk.TAIL_PEAK, lk.WILD_PER_M
 _PRUNE = 1e-5  # of the likeliest cell
 _LOST = 1e-4  # the chance, now and then, that the terminal is somewhere else altogether
 _MOST_STORED = 8_000_000
@@ -43,7 +54,12 @@ def in_strips(layers: np.ndarray) -> np.ndarray:
 def _multiply(out: np.ndarray, layers: np.ndarray, start: int, row: np.ndarray) -> None:
     """Multiply `out` by one attempt's likelihood, for a run of cells."""
     range_m, rssi_dbm, widen, odds, one = f32(row[0]), f32(row[1]), f32(row[2]), f32(row[3]), f32(1)
-    heard, expected_m, core_m, share = layers[HEARD, start:], layers[BIAS, start:], layers[CORE, start:], layers[SHARE, start:]
+    heard, expected_m, core_m, share = (
+        layers[HEARD, start:],
+        layers[BIAS, start:],
+        layers[CORE, start:],
+        layers[SHARE, start:],
+    )
     centre_m, tail_m, mass = layers[TAIL_CENTRE, start:], layers[TAIL, start:], layers[TAIL_MASS, start:]
     if np.isnan(range_m):
         for c in range(len(out)):
@@ -57,7 +73,16 @@ def _multiply(out: np.ndarray, layers: np.ndarray, start: int, row: np.ndarray) 
         rise = rise if rise > 0 else f32(0)
         rise = rise if rise < 1 else one
         core = (one - share[c]) * f32(CORE_PEAK) * per_core * (core * core) * (core * core)
-        tail = share[c] * odds * f32(TAIL_PEAK) * per_tail * rise * rise * (f32(3) - rise - rise) / (tail * tail * mass[c])
+        tail = (
+            share[c]
+            * odds
+            * f32(TAIL_PEAK)
+            * per_tail
+            * rise
+            * rise
+            * (f32(3) - rise - rise)
+            / (tail * tail * mass[c])
+        )
         out[c] *= heard[c] * ((core + tail) / (one + share[c] * (odds - one)) + f32(WILD_PER_M))
     if not np.isnan(rssi_dbm):
         mean_dbm, spread_db = layers[RSSI, start:], layers[RSSI_SPREAD, start:]
@@ -111,7 +136,12 @@ def _diffuse(mass: np.ndarray, passable: np.ndarray, variance: float, box: Box, 
 @fast_kernel
 def _grown(box: Box, variance: float, shape: tuple[int, int]) -> Box:
     reach = int(2.5 * math.sqrt(variance)) + 1
-    return max(box[0] - reach, 0), min(box[1] + reach, shape[0]), max(box[2] - reach, 0), min(box[3] + reach, shape[1])
+    return (
+        max(box[0] - reach, 0),
+        min(box[1] + reach, shape[0]),
+        max(box[2] - reach, 0),
+        min(box[3] + reach, shape[1]),
+    )
 
 
 @fast_kernel
@@ -124,11 +154,25 @@ def _moments(mass: np.ndarray, box: Box, out: np.ndarray) -> None:
             total, sx, sy = total + m, sx + m * i, sy + m * j
             sxx, sxy, syy = sxx + m * i * i, sxy + m * i * j, syy + m * j * j
     x, y = sx / total, sy / total
-    out[0], out[1], out[2], out[3], out[4] = x, y, sxx / total - x * x, sxy / total - x * y, syy / total - y * y
+    out[0], out[1], out[2], out[3], out[4] = (
+        x,
+        y,
+        sxx / total - x * x,
+        sxy / total - x * y,
+        syy / total - y * y,
+    )
 
 
 @fast_kernel
-def advance(board: Board, evidence: Evidence, epoch: int, belief: np.ndarray, box: Box, gain: np.ndarray, moments: np.ndarray) -> Box:
+def advance(
+    board: Board,
+    evidence: Evidence,
+    epoch: int,
+    belief: np.ndarray,
+    box: Box,
+    gain: np.ndarray,
+    moments: np.ndarray,
+) -> Box:
     """One forward step. `belief` is zero outside its box. Leaves posterior over prediction in `gain`."""
     rows, columns = belief.shape
     spread, power = evidence.spread[epoch], evidence.power[epoch]
@@ -167,7 +211,16 @@ def advance(board: Board, evidence: Evidence, epoch: int, belief: np.ndarray, bo
 
 
 @fast_kernel
-def _backward(board: Board, evidence: Evidence, first: int, end: int, boxes: np.ndarray, stored: np.ndarray, used: int, moments: np.ndarray) -> None:
+def _backward(
+    board: Board,
+    evidence: Evidence,
+    first: int,
+    end: int,
+    boxes: np.ndarray,
+    stored: np.ndarray,
+    used: int,
+    moments: np.ndarray,
+) -> None:
     """Turn the filtered moments of epochs first to end into smoothed ones."""
     future, flow = np.zeros(board.prior.shape), np.empty(board.prior.shape[1] + 1)
     posterior, everywhere = np.empty(board.prior.shape), 1.0
@@ -185,7 +238,9 @@ def _backward(board: Board, evidence: Evidence, first: int, end: int, boxes: np.
         arriving = 0.0
         for j in range(j0, j1):
             for i in range(i0, i1):
-                posterior[j, i] = stored[used + (j - j0) * (i1 - i0) + i - i0, 1] * (future[j, i] + everywhere) / total
+                posterior[j, i] = (
+                    stored[used + (j - j0) * (i1 - i0) + i - i0, 1] * (future[j, i] + everywhere) / total
+                )
                 arriving += posterior[j, i]
         future[wide[0] : wide[1], wide[2] : wide[3]] = 0.0
         if epoch > first:

@@ -34,7 +34,9 @@ def pool(local_m: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Bins:
     count = np.bincount(index, weights)
     x_m, y_m, mean = (np.bincount(index, weights * column) / count for column in (*local_m.T, values))
     freedom = (count - np.bincount(index, weights**2) / count).sum()
-    return Bins(np.column_stack([x_m, y_m]), mean, count, float(weights @ (values - mean[index]) ** 2), freedom)
+    return Bins(
+        np.column_stack([x_m, y_m]), mean, count, float(weights @ (values - mean[index]) ** 2), freedom
+    )
 
 
 def _correlations(distance_m: np.ndarray) -> np.ndarray:
@@ -70,7 +72,9 @@ def fit_covariance(fields: list[Bins]) -> Covariance:
         gap = ((bins.mean[some] - bins.mean[first, None]) ** 2 - blur[some] - blur[first, None]) / 2
         weight = trust[some] * trust[first, None] * (distance_m > 0)
         band = np.searchsorted(edges_m, distance_m.ravel(), "right") - 1
-        sums += [np.bincount(band, (weight * each).ravel(), len(edges_m) - 1) for each in (1, distance_m, gap)]
+        sums += [
+            np.bincount(band, (weight * each).ravel(), len(edges_m) - 1) for each in (1, distance_m, gap)
+        ]
     seen = sums[0] > 3
     distance_m, variogram = sums[1:, seen] / sums[0, seen]
     design = np.column_stack([np.ones(seen.sum() + 1), 1 - _correlations(np.r_[distance_m, 1e3])])
@@ -83,8 +87,16 @@ def fit_covariance(fields: list[Bins]) -> Covariance:
 
 @fast_kernel
 def _predict_tiles(
-    local_m: np.ndarray, mean: np.ndarray, noise: np.ndarray, table: np.ndarray, corners: np.ndarray,
-    neighbours: np.ndarray, side: int, cell_m: float, field: np.ndarray, explained: np.ndarray,
+    local_m: np.ndarray,
+    mean: np.ndarray,
+    noise: np.ndarray,
+    table: np.ndarray,
+    corners: np.ndarray,
+    neighbours: np.ndarray,
+    side: int,
+    cell_m: float,
+    field: np.ndarray,
+    explained: np.ndarray,
 ) -> None:
     count, last = neighbours.shape[1], len(table) - 1
     factor, white, solved = np.empty((count, count)), np.empty(count), np.empty((count, side * side))
@@ -99,7 +111,10 @@ def _predict_tiles(
                     value -= factor[a, k] * factor[b, k]
                 factor[a, b] = value / factor[b, b] if b < a else np.sqrt(max(value, 0.0) + noise[near[a]])
             for c in range(side * side):
-                dx, dy = (corners[tile, 0] + c % side) * cell_m - x_m, (corners[tile, 1] + c // side) * cell_m - y_m
+                dx, dy = (
+                    (corners[tile, 0] + c % side) * cell_m - x_m,
+                    (corners[tile, 1] + c // side) * cell_m - y_m,
+                )
                 solved[a, c] = table[min(int(np.sqrt(dx * dx + dy * dy) / _TABLE_STEP_M + 0.5), last)]
             white[a] = mean[near[a]]
             for k in range(a):
@@ -122,8 +137,21 @@ def krige(places: Places, bins: Bins, covariance: Covariance) -> tuple[np.ndarra
         side = max(round(_TILE_M / places.cell_m), 1)
         corners = np.mgrid[: places.shape[1] : side, : places.shape[0] : side].reshape(2, -1).T
         count = np.arange(1, min(_NEIGHBOURS, len(bins.mean)) + 1)
-        distance_m, neighbours = cKDTree(bins.local_m).query((corners + (side - 1) / 2) * places.cell_m, count)
+        distance_m, neighbours = cKDTree(bins.local_m).query(
+            (corners + (side - 1) / 2) * places.cell_m, count
+        )
         near = distance_m[:, 0] < _REACH_M
         noise = covariance.nugget / np.minimum(bins.count, 1) + covariance.noise / bins.count
-        _predict_tiles(bins.local_m, bins.mean, noise, covariance.table, corners[near], neighbours[near], side, places.cell_m, field, explained)
+        _predict_tiles(
+            bins.local_m,
+            bins.mean,
+            noise,
+            covariance.table,
+            corners[near],
+            neighbours[near],
+            side,
+            places.cell_m,
+            field,
+            explained,
+        )
     return field, covariance.total - np.minimum(explained, covariance.table[0])

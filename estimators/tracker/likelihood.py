@@ -23,7 +23,13 @@ def tail_mass(core_m: np.ndarray, centre_m: np.ndarray, tail_m: np.ndarray) -> n
 
 @inlined
 def explain(
-    error_m: float, core_m: float, share: float, centre_m: float, tail_m: float, mass: float
+    error_m: float,
+    core_m: float,
+    share: float,
+    centre_m: float,
+    tail_m: float,
+    mass: float,
+    wild_per_m: float,
 ) -> tuple[float, float, float, float]:
     """The cost's slope, a curvature that is safe to step by, and the chances of core and of tail."""
     z, t = error_m / core_m, (error_m - centre_m) / tail_m
@@ -32,7 +38,7 @@ def explain(
     gate, gate_slope = rise * rise * (3 - 2 * rise), 3 * rise * (1 - rise) / core_m
     core = (1 - share) * CORE_PEAK / core_m * (49 * core_fall * core_fall) ** 2
     tail = share * TAIL_PEAK / (tail_m * mass) * 9 * tail_fall * tail_fall
-    scale = 1 / (core + tail * gate + WILD_PER_M)
+    scale = 1 / (core + tail * gate + wild_per_m)
     core_weight, tail_weight = core * 8 * core_fall / core_m**2, tail * gate * 4 * tail_fall / tail_m**2
     slope = core_weight * error_m + tail_weight * (error_m - centre_m) - tail * gate_slope
     return slope * scale, (core_weight + tail_weight) * scale, core * scale, tail * gate * scale
@@ -44,6 +50,12 @@ def explain_all(error_m: np.ndarray, terms: np.ndarray) -> np.ndarray:
     out = np.empty((4, len(error_m)))
     for r in range(len(error_m)):
         out[0, r], out[1, r], out[2, r], out[3, r] = explain(
-            error_m[r], terms[CORE, r], terms[SHARE, r], terms[TAIL_CENTRE, r], terms[TAIL, r], terms[TAIL_MASS, r]
+            error_m[r],
+            terms[CORE, r],
+            terms[SHARE, r],
+            terms[TAIL_CENTRE, r],
+            terms[TAIL, r],
+            terms[TAIL_MASS, r],
+            WILD_PER_M,
         )
     return out

@@ -10,7 +10,7 @@ from twin.radio import Radio
 from twin.site import Floor, Site
 
 STRIP = 8  # columns come in multiples of this, for the vectorised likelihood
-_MOST_AP_CELLS = 4_000_000
+_MOST_AP_CELLS = 1_500_000
 _MOST_CELLS = 400_000
 _WALL_LEAK = 1e-3  # plans are wrong sometimes
 _UNWALKABLE = 0.02
@@ -42,8 +42,13 @@ class Places:
         self.shape = (rows, -(-columns // STRIP) * STRIP)
         self._origin_m = turned_m.min(axis=0) - margin_m + 0.0123  # off the round numbers where walls lie
         self.centres_m = np.stack(np.indices(self.shape)[::-1], axis=-1) * self.cell_m
-        self.ap_m = np.column_stack([self.to_local(site.ap_positions_m[:, :2]), site.ap_positions_m[:, 2] - z_m])
-        dx, dy = (self.centres_m[..., i].astype(np.float32) - self.ap_m[:, i, None, None].astype(np.float32) for i in (0, 1))
+        self.ap_m = np.column_stack(
+            [self.to_local(site.ap_positions_m[:, :2]), site.ap_positions_m[:, 2] - z_m]
+        )
+        dx, dy = (
+            self.centres_m[..., i].astype(np.float32) - self.ap_m[:, i, None, None].astype(np.float32)
+            for i in (0, 1)
+        )
         self.distance_m = np.sqrt(dx**2 + dy**2 + (self.ap_m[:, 2, None, None] ** 2).astype(np.float32))
         self.loss_db = np.zeros_like(self.distance_m)
         self.walkable = np.ones(self.shape)
@@ -51,7 +56,9 @@ class Places:
         if not enclosed:
             hull = shapely.convex_hull(shapely.multipoints(self.to_local(site.points_m())))
             self.outside_m = shapely.distance(hull, shapely.points(self.centres_m))
-        self.passable = np.ones((2, *self.shape), np.float32)  # from each cell to the next column, and next row
+        self.passable = np.ones(
+            (2, *self.shape), np.float32
+        )  # from each cell to the next column, and next row
         if site.floor is not None:
             self._read_plan(site, site.floor, z_m, enclosed)
 
@@ -60,6 +67,13 @@ class Places:
 
     def to_site(self, local_m: np.ndarray) -> np.ndarray:
         return (local_m + self._origin_m) @ self.axes
+
+    def ranges_from(self, ap: np.ndarray, local_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's distance from its AP, and that distance's gradient [row, 2]."""
+        ap_m = self.ap_m[ap]
+        away_m = local_m - ap_m[:, :2]
+        distance_m = np.sqrt(away_m[:, 0] ** 2 + away_m[:, 1] ** 2 + ap_m[:, 2] ** 2 + 1e-12)
+        return distance_m, away_m / distance_m[:, None]
 
     def _read_plan(self, site: Site, floor: Floor, z_m: float, enclosed: bool) -> None:
         xy_m = self.to_site(self.centres_m)
@@ -95,5 +109,7 @@ def _bilinear(layers: np.ndarray, ap: np.ndarray, cells: np.ndarray) -> np.ndarr
         x, y = x - i, y - j
         for k in range(len(layers)):
             below = layers[k, a, j, i] * (1 - x) + layers[k, a, j, i + 1] * x
-            values[k, row] = below * (1 - y) + (layers[k, a, j + 1, i] * (1 - x) + layers[k, a, j + 1, i + 1] * x) * y
+            values[k, row] = (
+                below * (1 - y) + (layers[k, a, j + 1, i] * (1 - x) + layers[k, a, j + 1, i + 1] * x) * y
+            )
     return values

@@ -1,13 +1,11 @@
 """`tracker` on Wi-Fi ranges."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
-from estimators.tracker.calibration import Placed, learn_from_survey, place_worth
 from estimators.tracker.error_model import ErrorModel
 from estimators.tracker.occupancy import Occupancy
 from estimators.tracker.offline import conclude, solve_walk
@@ -16,6 +14,7 @@ from estimators.tracker.passes import Gaussians, Knowledge
 from estimators.tracker.places import Places
 from estimators.tracker.rows import Rows
 from estimators.tracker.settings import Settings
+from estimators.tracker.survey import learn_errors, straightness
 from twin.jit import kernel
 from twin.observations import Observations
 from twin.recording import Recording
@@ -46,33 +45,50 @@ def _aps_heard_near(time_s: np.ndarray, heard_s: np.ndarray, ap: np.ndarray, aps
     return distinct
 
 
+def _first_knowledge(
+    model: ErrorModel, settings: Settings, surveyed_m: np.ndarray | None = None
+) -> Knowledge:
+    occupancy = Occupancy(model.places, surveyed_m)
+    return Knowledge(model, occupancy, occupancy.first_shares, settings.speed_m_s, settings)
+
+
 class RangeTracker(Estimator):
     """With `adapt` off it learns nothing from the walk, so that scans far apart in time are independent."""
 
-    def __init__(self, site: Site, height_m: float = DEFAULT_HEIGHT_M, seed: int = 0, adapt: bool = True, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        site: Site,
+        height_m: float = DEFAULT_HEIGHT_M,
+        seed: int = 0,
+        adapt: bool = True,
+        settings: Settings | None = None,
+    ) -> None:
         super().__init__(site, height_m, seed)
         self._adapt, self._settings = adapt, settings or Settings()
         self._knowledge: Knowledge | None = None
         self.reset()
 
-    def _know(self, model: ErrorModel, surveyed_m: np.ndarray | None = None) -> Knowledge:
-        occupancy = Occupancy(model.places, surveyed_m)
-        return Knowledge(model, occupancy, occupancy.first_shares, self._settings.speed_m_s, self._settings)
-
     @property
     def knowledge(self) -> Knowledge:
         if self._knowledge is None:
-            self._knowledge = self._know(ErrorModel.prior(Places(self.site, self.z_m, _CELL_M), self._settings))
+            model = ErrorModel.prior(Places(self.site, self.z_m, _CELL_M), self._settings)
+            self._knowledge = _first_knowledge(model, self._settings)
         return self._knowledge
 
     def fit(self, survey: Sequence[Recording]) -> None:
-        places, parts = Places(self.site, self.z_m, _SURVEYED_CELL_M), [self.surveyed_scans(each) for each in survey]
+        places, parts = (
+            Places(self.site, self.z_m, _SURVEYED_CELL_M),
+            [self.surveyed_scans(each) for each in survey],
+        )
         local_m = places.to_local(np.vstack([xy_m for _, xy_m in parts]))
         known = ~np.isnan(local_m[:, 0])
-        columns = [np.concatenate([getattr(scans, name) for scans, _ in parts])[known] for name in Scan._fields[1:]]
+        columns = [
+            np.concatenate([getattr(scans, name) for scans, _ in parts])[known] for name in Scan._fields[1:]
+        ]
         rows, local_m = Rows.of(Scans(np.arange(known.sum() + 1), *columns, len(places.ap_m))), local_m[known]
-        placed = Placed(rows, local_m, place_worth(rows.ap, local_m, self._settings.survey_reach_m), True)
-        self._knowledge = self._know(learn_from_survey(ErrorModel.prior(places, self._settings), placed, self._settings), local_m)
+        model = learn_errors(ErrorModel.prior(places, self._settings), rows, local_m, self._settings)
+        settings = self._settings.after_survey(straightness(rows.time_s, local_m))
+        self._knowledge = _first_knowledge(model, settings, local_m)
         self.reset()
 
     def _in_site(self, local: Gaussians) -> Gaussians:
@@ -82,12 +98,16 @@ class RangeTracker(Estimator):
     def locate(self, observations: Observations) -> pd.DataFrame:
         scans = self.scans(observations)
         rows, heard = Rows.of(scans), ~np.isnan(scans.range_m)
-        enough = _aps_heard_near(rows.time_s, scans.attempt_time_s[heard], scans.ap[heard], scans.ap_count) >= MIN_APS
+        enough = (
+            _aps_heard_near(rows.time_s, scans.attempt_time_s[heard], scans.ap[heard], scans.ap_count)
+            >= MIN_APS
+        )
         xy_m, covariance_m2 = np.full((len(rows), 2), np.nan), np.full((len(rows), 2, 2), np.nan)
         if enough.any():
             solution = solve_walk(self.knowledge, rows, self._adapt)
-            self.solution = solution
-            xy_m, covariance_m2 = self._in_site(conclude(solution, rows, self._settings.grid_blend))
+            xy_m, covariance_m2 = self._in_site(
+                conclude(solution, rows.step_s, self.knowledge.settings.grid_blend)
+            )
         xy_m[~enough] = np.nan
         return track_table(rows.time_s, xy_m, self.z_m, covariance_m2, np.where(enough, "ok", _TOO_FEW))
 

@@ -49,7 +49,7 @@ class Rows:
     range_m: np.ndarray
     rssi_dbm: np.ndarray
     signs: np.ndarray  # [3, row]: what the row itself says of its quality; NaN where it says nothing
-    lead_s: np.ndarray
+    lead_s: np.ndarray  # each row's time less its epoch's
     time_s: np.ndarray  # [epoch]
     step_s: np.ndarray  # [epoch]; inf after a gap
 
@@ -57,14 +57,24 @@ class Rows:
     def of(cls, scans: Scans) -> "Rows":
         epoch, time_s = scans.epoch, scans.time_s
         range_m = np.clip(scans.range_m, -_MOST_RANGE_M, _MOST_RANGE_M)
-        rssi_dbm = np.where((scans.rssi_dbm < 0) & (scans.rssi_dbm > -120) & ~np.isnan(range_m), scans.rssi_dbm, np.nan)
+        rssi_dbm = np.where(
+            (scans.rssi_dbm < 0) & (scans.rssi_dbm > -120) & ~np.isnan(range_m), scans.rssi_dbm, np.nan
+        )
         # A signal that is weak for its range has been through something, and so has one with scattered frames.
         weakness = -(rssi_dbm + 20 * np.log10(np.maximum(range_m, 2))) / 10
         scatter = np.log(np.where(scans.std_m > 0, np.clip(scans.std_m, 0.02, 20), np.nan))
         step_s = np.diff(time_s, prepend=-np.inf)
         step_s[step_s > GAP_S] = np.inf
         lead_s = scans.attempt_time_s - time_s[epoch]
-        return cls(scans.offsets, epoch, scans.ap, range_m, rssi_dbm, np.array([weakness, scatter, _roughness(scans.ap, range_m, scans.attempt_time_s, scans.ap_count)]), lead_s, time_s, step_s)
+        signs = np.array(
+            [weakness, scatter, _roughness(scans.ap, range_m, scans.attempt_time_s, scans.ap_count)]
+        )
+        return cls(scans.offsets, epoch, scans.ap, range_m, rssi_dbm, signs, lead_s, time_s, step_s)
+
+    def positions_m(self, state: np.ndarray) -> np.ndarray:
+        """At each row's own time, from each epoch's position and velocity."""
+        at_epoch = state[self.epoch]
+        return at_epoch[:, :2] + at_epoch[:, 2:] * self.lead_s[:, None]
 
     def __len__(self) -> int:
         return len(self.time_s)

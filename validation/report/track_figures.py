@@ -163,8 +163,8 @@ def range_error_figure(groups: Tables) -> Figure:
         weights = np.full(len(table), 60 / (high_m - low_m) / len(table))
         histogram.hist(
             table["error_m"],
-            60,
-            (low_m, high_m),
+            bins=60,
+            range=(low_m, high_m),
             weights=weights,
             color=colour,
             alpha=0.55,
