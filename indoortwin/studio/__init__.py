@@ -1,0 +1,1 @@
+"""The studio: one page in the browser, and the loopback server behind it."""
