@@ -50,7 +50,7 @@ class LinkPaths:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _kind(paths: Paths, row: int) -> str:

@@ -89,12 +89,12 @@ const progress = ({ kind, stage, done, total, stopping }) =>
   h(
     "div.card.progress",
     { key: "progress" },
-    h("span", {}, h("b", {}, JOBS[kind]), stopping ? " stopping" : stage && ` ${stage.toLowerCase()}`),
+    h("span", {}, h("b", {}, JOBS[kind]), stopping ? " · Stopping" : stage && ` · ${stage}`),
     h("div.bar", { role: "progressbar", class: !total && "endless" }, h("i", { style: { width: `${total ? (100 * done) / total : 30}%` } })),
     button("Cancel", cancelJob, { disabled: stopping }),
   );
 
-export const message = ({ lines, problem }) =>
+const message = ({ lines, problem }) =>
   h(
     "div.card.message",
     { key: "message", class: problem && "problem", role: problem ? "alert" : "status" },
@@ -104,15 +104,16 @@ export const message = ({ lines, problem }) =>
 
 export function overlay() {
   const { job, tracing } = state;
+  const working = job && !job.live;
   return [
-    h("div.top", {}, toolbar(), !played() && h("span.hint", {}, hint())),
     h(
-      "div.notices",
+      "div.top",
       {},
-      job && !job.live && progress(job),
-      state.message && message(state.message),
-      tracing && !state.preview && !job && h("div.card.tracing", { key: "tracing" }, "Tracing the building…"),
+      toolbar(),
+      working ? progress(job) : !played() && h("span.hint", {}, hint()),
+      tracing && !state.preview && !working && h("div.card.tracing", { key: "tracing" }, "Tracing…"),
     ),
+    h("div.notices", {}, state.message && message(state.message)),
     h("div.bottom", {}, played() ? timeline(played()) : showsHeat() ? legend() : h("span"), readout(), zoomButtons()),
   ];
 }
