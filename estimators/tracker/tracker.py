@@ -9,7 +9,7 @@ import pandas as pd
 
 from estimators.contract import DEFAULT_HEIGHT_M, Estimator
 from estimators.tracker.ranges import RangeTracker
-from estimators.tracker.sound.handover import Handover, fuse
+from estimators.tracker.sound.handover import Handover, fuse, hints
 from twin.errors import InputError
 from twin.observations import Observations
 from twin.recording import Recording
@@ -54,8 +54,10 @@ class Tracker(Estimator):
     @functools.cached_property
     def sound(self) -> "SoundTracker":
         from estimators.tracker.sound.estimator import SoundTracker
+        from estimators.tracker.sound.images import MOST_PATHS
 
-        return SoundTracker(self.site, self.height_m, self.seed, self._echoes, self._doppler)
+        paths = MOST_PATHS if self._echoes else 1
+        return SoundTracker(self.site, self.height_m, self.seed, paths, self._doppler)
 
     def fit(self, survey: Sequence[Recording]) -> None:
         self.ranges.fit(survey)
@@ -75,7 +77,7 @@ class Tracker(Estimator):
         if not self._listening:
             self.sound.reset()
             self._listening = True
-        return self._handover.fused(self.sound.update(epoch))
+        return self._handover.fused(self.sound.update(epoch, self._handover.hint(epoch.time_s)))
 
     def epochs(self, observations: Observations) -> "Iterable[Scan | Frame]":
         if not self._listens(observations):
@@ -89,7 +91,7 @@ class Tracker(Estimator):
         if self._sound_alone(observations):
             return self.sound.locate(observations)
         wifi = self.ranges.locate(observations)
-        return fuse(wifi, self.sound.smooth(observations, wifi["time_s"].to_numpy()), self.z_m)
+        return fuse(wifi, self.sound.smooth(observations, wifi["time_s"].to_numpy(), hints(wifi)), self.z_m)
 
     def _listens(self, observations: Observations) -> bool:
         if self._use != "both":

@@ -26,7 +26,7 @@ from twin.jit import fast_kernel, inlined
 _DIRECT_STD_M, _ECHO_STD_M = 0.004, 0.008  # beyond the receiver's own figure
 _BENT_STD_M, _BENT_SHARE = 0.04, 0.06  # a straight path that grazed something, or merged with an unknown echo
 _FALSE_FAINT, _FALSE_FIRST = 0.1, 0.01  # the chance of a peak before the straight path
-_WILD_PER_M = 0.002
+WILD_PER_M = 0.002
 _ECHO_WEIGHT = 0.6  # of an echo's evidence, since much the same peaks come back in the next frame
 _BEAM_WIDTH = 11.0  # in log odds
 _MOST_BRANCHES = 1024
@@ -83,7 +83,7 @@ def _all_false(sweep: Sweep, count: int) -> float:
 @fast_kernel
 def _unheard(sweep: Sweep, direct_m: float, variance_m2: float) -> float:
     """The density of the peaks if the straight path is not among them: echoes follow it, most of them soon."""
-    density = _WILD_PER_M
+    density = WILD_PER_M
     for c in range(sweep.first + 1):
         late_m = sweep.peaks[READING, c] - direct_m
         after = 0.5 * math.erfc((0.03 - late_m) / math.sqrt(2 * variance_m2))

@@ -4,6 +4,7 @@ Wi-Fi's error changes slowly. Where sound is sharp it measures that error, and t
 seconds around it. So the track does not jump at a door, and far from any anchor it is Wi-Fi's own.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,19 @@ def between(track: pd.DataFrame, time_s: np.ndarray) -> Places:
         values[:, [2, 5]] += (_STRAY_M_S * gap_s[:, None]) ** 2 / 4
         values[gap_s > _STALE_S] = np.nan
     return Places(values[:, :2], values[:, 2:].reshape(-1, 2, 2))
+
+
+def hints(track: pd.DataFrame) -> Callable[[float], np.ndarray | None]:
+    """From a time to the (x, y, spread) of Wi-Fi's next fix, if that is soon."""
+    fixed = track.dropna(subset="x_m")
+    known_s, places = np.r_[fixed["time_s"], np.inf], Places.of_track(fixed)
+    table_m = np.column_stack([places.xy_m, np.sqrt(places.spread_m2)])
+
+    def hint(time_s: float) -> np.ndarray | None:
+        at = known_s.searchsorted(time_s)
+        return table_m[at] if known_s[at] - time_s < _STALE_S else None
+
+    return hint
 
 
 def _agree(wifi: Places, sound: Places) -> np.ndarray:
@@ -114,7 +128,7 @@ class Handover:
         pace_m_s = np.nan_to_num(np.subtract(fix[1:3], self._wifi[1:3]) / step_s)
         self._wifi, self._pace_m_s = fix, self._pace_m_s + share * (pace_m_s - self._pace_m_s)
 
-    def wifi_at(self, time_s: float) -> Places | None:
+    def _wifi_at(self, time_s: float) -> Places | None:
         """The last Wi-Fi fix, carried on."""
         age_s = time_s - self._wifi.time_s
         if age_s > _STALE_S:
@@ -123,9 +137,13 @@ class Handover:
         travel_m = self._pace_m_s * _PACE_MEMORY_S * -np.expm1(-age_s / _PACE_MEMORY_S)
         return Places(xy_m + travel_m, covariance_m2 + (_STRAY_M_S * age_s) ** 2 * np.eye(2))
 
+    def hint(self, time_s: float) -> np.ndarray | None:
+        wifi = self._wifi_at(time_s)
+        return None if wifi is None else np.r_[wifi.xy_m[0], np.sqrt(wifi.spread_m2)]
+
     def fused(self, sound_fix: Fix) -> Fix:
         time_s = sound_fix.time_s
-        wifi = self.wifi_at(time_s)
+        wifi = self._wifi_at(time_s)
         if wifi is None:
             return sound_fix
         sound, gap_s = Places.of_fix(sound_fix), time_s - self._measured_s

@@ -23,6 +23,7 @@ class Narrowed(NamedTuple):
     covariance: np.ndarray
     anchor_scale: float
     wall_scale: float
+    gained: float  # in log likelihood, over the filter's own prior
 
 
 @fast_kernel
@@ -85,7 +86,8 @@ def narrowed(
         anchor_share += weight[at] / weight.sum() * _ANCHOR_SCALES[at // shape[1]] ** 2
         wall_share += weight[at] / weight.sum() * _WALL_SCALES[at % shape[1]] ** 2
     mean, covariance = blend(means, covariances, log_weight)
-    return Narrowed(mean, covariance, math.sqrt(anchor_share), math.sqrt(wall_share))
+    gained = log_weight.max() + math.log(weight.sum())
+    return Narrowed(mean, covariance, math.sqrt(anchor_share), math.sqrt(wall_share), gained)
 
 
 def seems_frozen(mean: np.ndarray, covariance: np.ndarray) -> bool:

@@ -15,7 +15,7 @@ from estimators.tracker.sound.state import (
     FROZEN,
     STILL,
     TURNING,
-    VY,
+    DRIFT,
     X,
     Y,
     advance,
@@ -23,7 +23,7 @@ from estimators.tracker.sound.state import (
     forget,
 )
 
-MOTION = VY + 1
+MOTION = DRIFT + 1
 _BLOCK = 600  # events are smoothed with at least this many after them, so that memory stays bounded
 
 
@@ -53,12 +53,12 @@ def _best_history(steps: list[Step]) -> tuple[int, list[_Event]]:
     return at, events[::-1]
 
 
-def _with_times(sweeps: list[_Event], time_s: np.ndarray) -> list[_Event]:
+def _with_times(sweeps: list[_Event], time_s: np.ndarray, direction: int) -> list[_Event]:
     """A time between sweeps moves as the next one does."""
     modes = [*(event.mode for event in sweeps), TURNING]
-    following = np.searchsorted([event.time_s for event in sweeps], time_s)
+    following = np.searchsorted([direction * event.time_s for event in sweeps], direction * time_s)
     asked = [_Event(each_s, modes[at]) for each_s, at in zip(time_s.tolist(), following, strict=True)]
-    return sorted([*asked, *sweeps], key=lambda event: event.time_s)
+    return sorted([*asked, *sweeps], key=lambda event: direction * event.time_s)
 
 
 def _filter(events: list[_Event], mean: np.ndarray, std: np.ndarray) -> Iterator[_Filtered]:
@@ -95,8 +95,12 @@ def smooth(beam: Beam, time_s: np.ndarray, frozen: bool) -> tuple[np.ndarray, np
     assert beam.steps is not None
     layout, belief = beam.layout, beam.belief()
     start, sweeps = _best_history(beam.steps)
-    events, mean, std = _with_times(sweeps, time_s), np.zeros(len(layout.std)), layout.std.copy()
-    mean[[X, Y, CLOCK, FROZEN]], std[FROZEN] = (*beam.starts[start], frozen), 1e-3
+    events, mean, std = (
+        _with_times(sweeps, time_s, beam.direction),
+        np.zeros(len(layout.std)),
+        layout.std.copy(),
+    )
+    mean[[X, Y, CLOCK, FROZEN]], std[FROZEN] = (*beam.start.places_m[start], frozen), 1e-3
     std[layout.anchor_columns] *= belief.anchor_scale
     std[layout.surface_columns] *= belief.wall_scale
     block: list[_Filtered] = []
@@ -108,4 +112,4 @@ def smooth(beam: Beam, time_s: np.ndarray, frozen: bool) -> tuple[np.ndarray, np
         block.append(filtered)
     asked = [event.step is None for event in events]
     means, covariances = (np.concatenate(each)[asked] for each in zip(*parts, _backwards(block), strict=True))
-    return means, covariances
+    return means[:: beam.direction], covariances[:: beam.direction]

@@ -43,7 +43,7 @@ _WANDER = (
 
 @inlined
 def switch_chance(mode: int, to: int, step_s: float) -> float:
-    stays = np.exp(-max(step_s, 0.02) / _STAY_S[mode])
+    stays = np.exp(-max(abs(step_s), 0.02) / _STAY_S[mode])
     return stays if to == mode else (1 - stays) * _NEXT[mode, to]
 
 
