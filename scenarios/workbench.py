@@ -20,6 +20,11 @@ _MAPS_KEPT = 4  # so that undoing a change to the walls costs nothing
 _BELOW_CEILING_M = 0.2
 
 
+def outline_of(level: Site) -> shapely.Geometry:
+    """The floor's area, to which a map may be cut."""
+    return indoors(with_floor(level))
+
+
 class Workbench:
     """Set `scenario` after each edit. Only a changed building or terminal is traced afresh."""
 
@@ -55,15 +60,11 @@ class Workbench:
     def _choose_map(self) -> None:
         """Puts the scenario's first. The outline counts, since devices may stretch it where walls are open."""
         level = with_floor(self.level)
-        key = (level.floors, level.air, level.calibration, self._terminal, self.outline().normalize())
+        key = (level.floors, level.air, level.calibration, self._terminal, outline_of(level).normalize())
         found = next((each for known, each in self._maps if known == key), None)
         found = found or ErrorMap(level, **self._terminal)
         self._maps = [(key, found), *(pair for pair in self._maps if pair[1] is not found)][:_MAPS_KEPT]
         self._mapped, self._level = self.scenario, level
-
-    def outline(self) -> shapely.Geometry:
-        """The floor's area, to which a map may be cut."""
-        return indoors(with_floor(self.level))
 
     def with_device(self, kind: Literal["ap", "anchor"], place_m: Sequence[float]) -> Site:
         """The site with one more device under the ceiling at [x, y], last in its list and with a free id.

@@ -5,7 +5,7 @@ from typing import Literal
 from indoortwin.studio import views
 from indoortwin.studio.session import Session
 from indoortwin.studio.views import Json
-from scenarios.workbench import Workbench
+from scenarios.workbench import Workbench, outline_of
 from twin.errors import InputError
 from twin.io.documents import validate
 from twin.site import AccessPoint, Anchor, Device, Point2
@@ -35,7 +35,7 @@ class Predictions:
             shown = views.map_view(bench.error_map().predict())
         except InputError as error:  # a plan that is half drawn may have nowhere to stand
             return {"problem": str(error)}
-        return shown | {"outline": views.rings_view(bench.outline())}
+        return shown | {"outline": views.rings_view(outline_of(bench.level))}
 
     def drag(self, kind: Kind, device: Json) -> Json:
         """The map as it would be with the device there. The drop is an edit."""

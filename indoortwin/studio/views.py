@@ -12,6 +12,8 @@ from scenarios.drafts import draft_of, names_only_data
 from scenarios.link_paths import LinkPaths
 from scenarios.planning.error_map import Prediction
 from scenarios.playback import Playback
+from scenarios.workbench import outline_of
+from twin.site import Site
 from twin.tracks import COVARIANCE, Fix
 
 Json = dict[str, Any]
@@ -73,10 +75,13 @@ def _rows(table: pd.DataFrame) -> list[list[float]]:
     return table.reindex(columns=_TRACK)[:: len(table) // _MOST_ROWS + 1].to_numpy(float).round(4).tolist()
 
 
+def level_view(level: Site) -> Json:
+    return {"site": level.model_dump(mode="json", exclude={"calibration"}), "outline": rings_view(outline_of(level))}
+
+
 def playback_view(title: str, playback: Playback) -> Json:
-    return {
+    return level_view(playback.site) | {
         "title": title,
-        "site": playback.site.model_dump(mode="json", exclude={"calibration"}),
         "simulated": playback.simulated,
         "truth": None if playback.truth is None else _rows(playback.truth),
         "tracks": [{"name": name, "rows": _rows(track)} for name, track in playback.tracks.items()],

@@ -99,7 +99,7 @@ class Work:
                 stop=job.stop,
             )
 
-        return self._start("record", work, name=self._folder.name(out), site=site.model_dump(mode="json"))
+        return self._start("record", work, name=self._folder.name(out), **views.level_view(site))
 
     def watch(self, name: str) -> Json:
         """A capture that `indoortwin record` is writing."""
@@ -109,7 +109,7 @@ class Work:
             for fix in follow(path, job.stop):
                 job.updates.append(views.fix_view(fix))
 
-        return self._start("watch", work, name=name, site=load_site(path).model_dump(mode="json"))
+        return self._start("watch", work, name=name, **views.level_view(load_site(path)))
 
     def report(self, of: Literal["layout", "walk"]) -> Json:
         bench, write = self._bench, self._playback and self._playback.report

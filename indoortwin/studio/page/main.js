@@ -22,7 +22,7 @@ const byId = (id) => document.getElementById(id);
 function render() {
   document.title = `${state.draft.site.name} – indoortwin studio`;
   document.body.ariaBusy = Boolean(state.tracing || state.unsent || state.job);
-  byId("stage").dataset.tool = state.tool;
+  Object.assign(byId("stage").dataset, { mode: state.mode, tool: state.tool });
   drawStage();
   patch(byId("pins"), pins());
   patch(byId("overlay"), overlay());

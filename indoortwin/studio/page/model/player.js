@@ -2,7 +2,7 @@
 
 import { played, state, update } from "./state.js";
 
-const SHOWN_AT_FIRST = 3;
+const SHOWN_AT_FIRST = 2;
 const SPEEDS = [1, 2, 4, 8, 16, 64];
 const WATCHED_S = 45; // about how long a walk takes to watch, at the speed that it starts with
 let lastFrameMs = null;
@@ -39,8 +39,8 @@ export function startPlayback(result) {
   setPlayback({ start, end, time: start, speed, hidden, playing: true });
 }
 
-export function startLive({ name, site }) {
-  const playback = { title: name, site, live: true, tracks: [{ name: "live", rows: [] }], metrics: [] };
+export function startLive({ name, site, outline }) {
+  const playback = { title: name, site, outline, live: true, tracks: [{ name: "live", rows: [] }], metrics: [] };
   update({ playback, mode: "walk", tool: "select", sketch: [], selection: null });
   setPlayback({ start: 0, end: 0, time: 0, speed: 1, hidden: new Set(), status: "waiting for the first fix" });
 }

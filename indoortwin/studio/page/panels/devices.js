@@ -1,14 +1,13 @@
 // The panel of the Devices mode.
 
-import { ECHO, INK } from "../lib/colours.js";
-import { heading, iconButton, metres, note, number, row, section, signed, swatch, table, text, tick } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
+import { heading, iconButton, number, row, section, text, tick } from "../lib/controls.js";
 import { between, bounds, distance, rounded } from "../lib/geometry.js";
 import { edit, setter } from "../model/edits.js";
-import { floorOf, partOf, shownDraft, state, update } from "../model/state.js";
+import { floorOf, partOf, shownDraft, state } from "../model/state.js";
 import { deleteSelection } from "../stage/tools.js";
 import { accuracy } from "./accuracy.js";
 import { comparison, optimiser } from "./optimise.js";
+import { pathsSection } from "./paths.js";
 
 const AIM_AHEAD_M = 2;
 const AIM_HEIGHT_M = 1.2;
@@ -45,31 +44,8 @@ function inspector(which, device) {
   );
 }
 
-const pathRow = ({ kind, extra_m, level_db }, index) => [
-  [swatch(index ? ECHO : INK), kind],
-  signed(extra_m),
-  `${Math.round(Math.max(level_db, -99))} dB`.replace("-", "−"),
-];
-
-const explanation = ({ true_m, bias_m, causes_m, reasons, paths }) => [
-  table("Range", null, [
-    ["True range", metres(true_m)],
-    [h("b", {}, "Bias"), h("b", {}, bias_m === null ? "not heard" : signed(bias_m))],
-    ...Object.entries(causes_m).map(([cause, size_m]) => [h("span.cause", {}, `from ${cause}`), signed(size_m)]),
-  ]),
-  h("p", {}, reasons.join(" ")),
-  table("Paths", ["Path", "Longer", "Level"], paths.map(pathRow)),
-];
-
-const probe = ({ link, problem }, device) =>
-  section(
-    "paths",
-    heading(`Paths from ${device.id}`, iconButton("close", "Hide the paths", () => update({ probe: null }))),
-    link ? explanation(link) : note(problem ?? "Tracing…"),
-  );
-
 export function devicesPanel() {
   const device = partOf(shownDraft(), state.selection);
-  if (device && state.probe) return [accuracy(), probe(state.probe, device)];
-  return [accuracy(), state.compare ? comparison(state.compare) : optimiser(), device && inspector(state.selection, device)];
+  if (device && state.probe) return [accuracy(), pathsSection(state.probe, device)];
+  return [accuracy(), device && inspector(state.selection, device), state.compare ? comparison(state.compare) : optimiser()];
 }

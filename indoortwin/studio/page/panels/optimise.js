@@ -34,7 +34,7 @@ export function optimiser() {
   const set = (name) => (value) => update({ goal: { ...state.goal, [name]: value } });
   const fields =
     goal.by === "count"
-      ? [number("APs", goal.aps, set("aps")), number("Anchors", goal.anchors, set("anchors"), { placeholder: "none" })]
+      ? [number("APs", goal.aps, set("aps"), { placeholder: "none" }), number("Anchors", goal.anchors, set("anchors"), { placeholder: "none" })]
       : [number("P90, m", goal.target_p90_m, set("target_p90_m")), choice("With", goal.kind, KINDS, set("kind"))];
   return section(
     "optimise",

@@ -26,10 +26,11 @@ function drawBeam({ position, aim, beam_deg }) {
   paint(path, { fill: SOUND, alpha: 0.22 });
 }
 
-function drawPaths({ place, link }) {
+function drawPaths({ place, link, pointed }) {
   const [straight, ...echoes] = link?.paths ?? [];
+  if (link?.paths[pointed]) line(link.paths[pointed].corners_m, { stroke: "#fff", width: 8 });
   for (const { corners_m, level_db } of echoes) {
-    line(corners_m, { stroke: ECHO, width: 2.2 + level_db / 22, alpha: 0.9 + level_db / 45 });
+    line(corners_m, { stroke: ECHO, width: 1.8 + level_db / 30, alpha: 0.85 + level_db / 45 });
   }
   if (straight) line(straight.corners_m, { stroke: INK, width: 2.2, dash: straight.level_db < -6 ? [5, 6] : [] });
   dot(place, 6, { fill: "#fff", stroke: INK, width: 2.5 });
@@ -44,7 +45,7 @@ function drawRoute(walk) {
 function drawSelection() {
   const part = partOf(shownDraft(), state.selection);
   if (part?.aim) line([part.position, part.aim], { stroke: SOUND, width: 1.5, dash: [3, 4] });
-  if (part && !part.position) (part.polygon ? shape : line)(cornersOf(part), { stroke: ACCENT, width: 2 });
+  if (part && !part.position) (part.polygon ? shape : line)(cornersOf(part), { stroke: ACCENT, width: 8 + (part.thickness_m ?? 0) * view.pxPerM, alpha: 0.22 });
   for (const { place, minor } of handles()) {
     dot(place, minor ? 3 : 5, { fill: minor ? ACCENT : "#fff", stroke: minor ? "#fff" : ACCENT, width: minor ? 1 : 2 });
   }
@@ -62,7 +63,7 @@ export function drawStage() {
   const underlaid = state.picture && state.bitmap && !played();
   clear();
   drawGrid();
-  if (state.map?.outline && !played()) paint(pathOf(state.map.outline, true), { fill: "#fff", alpha: 0.8 });
+  paint(pathOf((played() ?? state.map)?.outline ?? [], true), { fill: "#fff", alpha: 0.8 });
   if (underlaid) drawPicture(state.picture, state.bitmap, 0.55);
   if (showsHeat()) drawHeat(shownMap(), underlaid ? 0.75 : 1);
   drawFloor(floor, state.mode === "building");

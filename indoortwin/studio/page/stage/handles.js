@@ -21,8 +21,9 @@ export function reshape(draft, change) {
   part[part.points ? "points" : "polygon"] = corners;
   if (state.selection.kind !== "walls" || corners.length !== before.points.length) return;
   for (const { index, ends } of openingsOn(state.draft, before)) {
-    const moved = ends.map(({ segment, share }) => rounded(between(corners[segment], corners[segment + 1], share)));
-    listOf(draft, "openings")[index].points = moved;
+    const moved = ends.map(({ segment, share }) => between(corners[segment], corners[segment + 1], share));
+    const kept = Math.min(distance(ends[0].point, ends[1].point) / distance(...moved), 1); // a door does not stretch
+    listOf(draft, "openings")[index].points = [-kept, kept].map((side) => rounded(between(...moved, (1 + side) / 2)));
   }
 }
 

@@ -37,7 +37,8 @@ function drawEllipse([, x, y, xx, xy, yy], colour) {
   const radii = [mean + apart, mean - apart].map((each) => Math.sqrt(CHI_SQUARED_95 * Math.max(each, 0)) * view.pxPerM);
   const path = new Path2D();
   path.ellipse(...toScreen([x, y]), ...radii, -Math.atan2(2 * xy, xx - yy) / 2, 0, 2 * Math.PI);
-  paint(path, { fill: `${colour}22`, stroke: colour, width: 1.2 });
+  paint(path, { fill: colour, alpha: Math.min(0.14, 10 / radii[0]) }); // a large one must not flood the plan
+  paint(path, { stroke: colour, width: 1.2 });
 }
 
 function drawTrack(rows, time, colour, width) {
