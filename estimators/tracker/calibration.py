@@ -85,6 +85,7 @@ class Fit:
         self.raw_m = np.where(self.heard, rows.range_m - distance_m, 0.0)
         # Ranges that come one by one share their position with the neighbours in time.
         self.group = rows.epoch if len(rows.ap) >= 3 * len(rows) else np.arange(len(rows.ap)) // 6
+        self.lone = np.isinf(rows.step_s).mean() > 0.5
         self.stretch = np.ones(len(rows.ap))
         self.explain()
 
@@ -139,6 +140,8 @@ class Fit:
         coefficients, features = self.model.coefficients.copy(), self.features
         for index, (slope, curvature) in self._scores().items():
             used = slice(1 if index == em.BIAS_M else 0, 3 if index in (em.LOG_TAIL, em.HEARD_LOGIT) else 6)
+            if self.prior.surveyed and self.lone:  # too loosely placed to better the survey's slopes
+                used = slice(used.start, 1)
             change = (coefficients - self.prior.coefficients)[index, used]
             stiffness = self.settings.model_stiffness * _FIRMNESS[index] / (1 + change**2)
             normal = (features[used] * (curvature * self.worth)) @ features[used].T + np.diag(stiffness)
