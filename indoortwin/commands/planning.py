@@ -29,7 +29,7 @@ def import_plan(
     ],
     floor: FloorName = None,
     units: Annotated[
-        str | None, Option(metavar="U", help="m, cm, mm, in or ft, in place of the file's own.")
+        str | None, Option(metavar="U", help="m, cm, mm, in, ft, or the metres in one unit.")
     ] = None,
     devices: Annotated[Path | None, Option(metavar="CSV", help="Devices to add: id, x_m, y_m, z_m.")] = None,
     ceiling: Annotated[
@@ -48,6 +48,11 @@ def import_plan(
     origin: Annotated[
         tuple[float, float] | None, Option(metavar="X Y", help="Of a picture's lower left corner.")
     ] = None,
+    up: Annotated[str | None, Option(metavar="y|z", help="The axis of a mesh that points up.")] = None,
+    crop: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="X0 Y0 X1 Y1", help="Keep this box alone, in the preview's metres."),
+    ] = None,
 ) -> None:
     """Make a site from a drawing, with a preview to check."""
     for choice in layer or ():
@@ -65,6 +70,8 @@ def import_plan(
         scale_m=scale,
         width_m=width,
         origin_m=origin,
+        up=up,
+        crop_m=crop,
     )
     print(printable(imported.summary()))
     say(f"Wrote {out} and {out.with_suffix('.preview.png')}")

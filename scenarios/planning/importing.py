@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydantic
@@ -11,6 +12,7 @@ import shapely
 
 from twin import plan
 from twin.device_list import read_device_list
+from twin.errors import InputError
 from twin.importers import dxf, geojson, ifc, openintent
 from twin.importers.access import make_walkable
 from twin.importers.drawing import MAX_BYTES, Drawing, Notes, Options
@@ -31,6 +33,11 @@ _CONVERT_FIRST = {
     ".svg": "PNG",
     ".skp": "STL",
     ".esx": "OpenIntent",
+    ".ifczip": "plain IFC",
+    ".ifcxml": "plain IFC",
+    ".dgn": "DXF",
+    ".fbx": "OBJ",
+    ".xlsx": "CSV",
 }
 _BELOW_CEILING_M = 0.2
 
@@ -91,13 +98,41 @@ def _read(drawing: Drawing) -> None:
         )
 
 
+def _crop(drawing: Drawing, corners_m: tuple[float, float, float, float]) -> None:
+    """Keep each part that lies mostly in the box."""
+    box = shapely.box(*corners_m)
+
+    def inside(part: Any) -> bool:
+        return box.intersects(shapely.multipoints(getattr(part, "points", None) or part.polygon).centroid)
+
+    kinds = ("walls", "openings", "obstacles", "regions")
+    drawing.floors = [
+        floor.model_copy(update={kind: tuple(filter(inside, getattr(floor, kind))) for kind in kinds})
+        for floor in drawing.floors
+    ]
+    drawing.access_points = [
+        ap for ap in drawing.access_points if box.intersects(shapely.Point(ap["position"]))
+    ]
+    if not any(len(floor.points_m()) for floor in drawing.floors):
+        raise drawing.error("nothing lies inside --crop: give it in metres, as the preview's axes show them")
+    drawing.notes.skipped.append("everything outside --crop")
+
+
 def _site_of_drawing(drawing: Drawing, floor: str | None) -> Site:
     try:
-        _read(drawing)
+        with np.errstate(all="ignore"):
+            _read(drawing)
+    except (InputError, PermissionError):
+        raise
     except pydantic.ValidationError as error:
         raise drawing.error(f"a part of the drawing is out of range: {error.errors()[0]['msg']}") from None
+    except Exception as error:  # each format's library fails in many ways of its own
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise drawing.error(f"the file is damaged, or is not what its name says: {cause}") from error
     if not any(len(each.points_m()) for each in drawing.floors) and not drawing.access_points:
         raise drawing.error("no walls were found")
+    if drawing.options.crop_m:
+        _crop(drawing, drawing.options.crop_m)
     if floor is not None and len(drawing.floors) == 1 and drawing.floors[0].name == "ground":
         drawing.floors = [drawing.floors[0].model_copy(update={"name": floor})]
     parts = {"name": drawing.path.stem, "floors": drawing.floors, "access_points": drawing.access_points}
@@ -123,18 +158,22 @@ def _with_devices(site: Site, devices: PathLike) -> Site:
     return validate(Site, dict(site) | more, devices)
 
 
+def _counted(count: int, name: str) -> str:
+    return f"{count} {name}{'s' * (count != 1)}"
+
+
 def _describe(floor: Floor) -> str:
     walls = plan.solid(floor.model_copy(update={"obstacles": (), "openings": ()}))
     points_m = shapely.get_coordinates(walls) if floor.walls else floor.points_m()
     width_m, depth_m = np.ptp(points_m, axis=0) if len(points_m) else (0, 0)
     counts = {
-        "walls": len(floor.walls),
-        "doors": len(floor.doors),
-        "windows": sum(opening.kind == "window" for opening in floor.openings),
-        "obstacles": len(floor.obstacles),
-        "rooms": len(floor.regions),
+        "wall": len(floor.walls),
+        "door": len(floor.doors),
+        "window": sum(opening.kind == "window" for opening in floor.openings),
+        "obstacle": len(floor.obstacles),
+        "room": len(floor.regions),
     }
-    parts = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    parts = ", ".join(_counted(count, name) for name, count in counts.items() if count)
     return (
         f"floor '{floor.name}', {width_m:.2f} × {depth_m:.2f} × {floor.height_m:.2f} m: {parts or 'no walls'}"
     )
@@ -153,6 +192,8 @@ def import_plan(
     scale_m: float | None = None,
     width_m: float | None = None,
     origin_m: tuple[float, float] | None = None,
+    up: str | None = None,
+    crop_m: tuple[float, float, float, float] | None = None,
 ) -> Imported:
     """Read a drawing, a list of devices or a site. With `out`, write the site there and a preview beside it."""
     refuse_to_overwrite(out, source, devices)
@@ -164,6 +205,8 @@ def import_plan(
         "scale_m": scale_m,
         "width_m": width_m,
         "origin_m": origin_m or (0, 0),
+        "up": up,
+        "crop_m": crop_m,
     }
     drawing = Drawing(existing_file(source, MAX_BYTES), validate(Options, given, source))
     suffix = drawing.path.suffix.lower()
@@ -173,8 +216,11 @@ def import_plan(
         site = _site_of_table(drawing) if suffix in _TABLES else _site_of_drawing(drawing, floor)
     site = site if devices is None else _with_devices(site, devices)
     drawing.notes.took[:0] = map(_describe, site.floors)
-    if site.devices:
-        drawing.notes.took.append(f"{len(site.access_points)} APs and {len(site.anchors)} anchors")
+    drawing.notes.took += [
+        _counted(len(each), name)
+        for each, name in ((site.access_points, "AP"), (site.anchors, "anchor"))
+        if each
+    ]
     for warning in drawing.notes.warnings:
         log.warning("%s: %s", source, warning)
     imported = Imported(site, drawing.notes)

@@ -39,7 +39,7 @@ def _without_furniture_in_the_way(drawing: Drawing, floor: Floor) -> Floor:
     }
     if dropped:
         drawing.notes.skipped.append(
-            f"{len(dropped)} pieces of furniture that would block the way on floor '{floor.name}'"
+            f"furniture that would block the way on floor '{floor.name}': {len(dropped)}"
         )
     kept = tuple(each for index, each in enumerate(floor.obstacles) if index not in dropped)
     return floor.model_copy(update={"obstacles": kept})
@@ -71,6 +71,13 @@ def _possible_doors(floor: Floor, spaces: list[shapely.Polygon]) -> dict[tuple[i
     return {pair: ends for pair, (_, ends) in sorted(best.items(), key=lambda item: -item[1][0])}
 
 
+def _lacks_doors(floor: Floor, spaces: list[shapely.Polygon]) -> bool:
+    """A shaft may have no door. Where much of a floor has none, the drawing leaves them out."""
+    doors = shapely.MultiLineString([door.points for door in floor.doors])
+    areas_m2 = shapely.area(spaces)
+    return not floor.doors or areas_m2[~shapely.dwithin(doors, spaces, 0.6)].sum() > 0.25 * areas_m2.sum()
+
+
 def _with_doors(floor: Floor, spaces: list[shapely.Polygon]) -> Floor:
     """Outwards from the space with most neighbours, which is the corridor, so that rooms open on to that."""
     possible, doors = _possible_doors(floor, spaces), []
@@ -92,17 +99,15 @@ def make_walkable(drawing: Drawing, floor: Floor) -> Floor:
         return floor
     floor = _without_furniture_in_the_way(drawing, floor)
     spaces = spaces_of(floor)
-    if len(spaces) > 1 and all(opening.kind == "window" for opening in floor.openings):
-        floor = _with_doors(floor, spaces)
+    if len(spaces) > 1 and _lacks_doors(floor, spaces):
+        drawn, floor = len(floor.doors), _with_doors(floor, spaces)
         spaces = spaces_of(floor)
-        if floor.doors:
-            drawing.assume(
-                f"floor '{floor.name}' shows no doors, so {len(floor.doors)} closed rooms were each given one"
-            )
+        if added := len(floor.doors) - drawn:
+            drawing.assume(f"closed rooms on floor '{floor.name}' have a door each ({added} were added)")
     if len(spaces) > 1:
         areas_m2 = shapely.area(spaces)
         drawing.assume(
             f"on floor '{floor.name}', {areas_m2[1:].sum():,.0f} of {areas_m2.sum():,.0f} m² "
-            "cannot be reached on foot from the rest"
+            "are not joined to the rest on foot: other flats or buildings, or missing doors"
         )
     return floor

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -9,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 THICKEST_M = 0.56  # faces further apart than this have a cupboard between them
+_MASSIVE_M = 1.25  # unless they have no nearer partner, as in old stonework
 LINE_THICKNESS_M = 0.1  # of a wall drawn as a single line
 _HAIR_M = 0.002
 _PARALLEL = np.cos(np.radians(8))
@@ -23,11 +25,11 @@ class Piece:
     material: str | None = None
     height_m: float | None = None
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         return float(np.hypot(*(self.ends[1] - self.ends[0])))
 
-    @property
+    @cached_property
     def direction(self) -> np.ndarray:
         return (self.ends[1] - self.ends[0]) / self.length_m
 
@@ -100,6 +102,15 @@ def pieces_of_solid(solid: shapely.Geometry, thickest_m: float = THICKEST_M) -> 
     return pieces
 
 
+def _massive(lone: shapely.Geometry) -> shapely.Geometry:
+    """The solid between lines that found no partner nearby, if nearly all of them find one further off."""
+    lone = shapely.line_merge(lone)
+    if lone.length < 10:
+        return shapely.Polygon()
+    solid = fill_between(shapely.get_parts(lone).tolist(), _MASSIVE_M)
+    return solid if (lone & grown(solid, 0.01)).length > 0.8 * lone.length else shapely.Polygon()
+
+
 def pieces_of_ink(
     ink: Sequence[shapely.Geometry], line_m: float = LINE_THICKNESS_M
 ) -> tuple[list[Piece], list[shapely.Polygon]]:
@@ -107,9 +118,12 @@ def pieces_of_ink(
     if not len(ink):
         return [], []
     solid = fill_between(ink)
-    pieces = join_ends(merge_collinear(pieces_of_solid(solid), THICKEST_M, solid))
-    lumps = polygons_of(grown(grown(solid - outline_of(pieces, 0.02), -0.12), 0.14))
     lines = shapely.union_all([shape for shape in ink if not shape.area], grid_size=1e-4)
+    thickest_m = THICKEST_M
+    if massive := _massive(lines - grown(solid, 0.01)):
+        solid, thickest_m = grown(grown(solid | massive, 0.02), -0.02), _MASSIVE_M
+    pieces = join_ends(merge_collinear(pieces_of_solid(solid, thickest_m), thickest_m, solid))
+    lumps = polygons_of(grown(grown(solid - outline_of(pieces, 0.02), -0.12), 0.14))
     covered = grown(shapely.union_all([*lumps, outline_of(pieces)]), 0.03)
     rest = shapely.get_parts(shapely.line_merge(lines - grown(solid, 0.01)))
     # A curve or a wedge whose faces found no partner still stands, along its outline.

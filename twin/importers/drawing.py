@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from twin.errors import InputError, listing
@@ -14,6 +15,7 @@ from twin.site import Floor, Height, Point2
 
 MAX_BYTES = 500_000_000
 MAX_LINES = 200_000
+MAX_COORDINATE = 1e12  # in any unit; map coordinates in millimetres reach 1e10
 DEFAULT_STOREY_M = 3.0
 
 
@@ -25,6 +27,8 @@ class Options(Model):
     scale_m: float | None = Field(None, gt=0)  # of one pixel
     width_m: float | None = Field(None, gt=0)  # of the whole image
     origin_m: Point2 = (0.0, 0.0)  # of the image's lower left corner
+    up: Literal["y", "z"] | None = None  # a mesh's axis
+    crop_m: tuple[float, float, float, float] | None = None  # two opposite corners of the part to keep
 
 
 @dataclass
@@ -47,6 +51,10 @@ class Drawing:
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
+
+    def check_coordinates(self, points: np.ndarray) -> None:
+        if not (np.abs(points) < MAX_COORDINATE).all():
+            raise self.error(f"a coordinate is not a number, or is over the limit of {MAX_COORDINATE:g}")
 
     def assume(self, text: str) -> None:
         if text not in self.notes.assumed:

@@ -3,7 +3,7 @@
 import fnmatch
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from twin.importers.drawing import MAX_LINES, Drawing
 from twin.importers.openings import Swing, as_swing
 from twin.importers.sketch import Sketch, enclosed_by
 from twin.importers.units import choose_scale
-from twin.importers.vocabulary import ROLES, material_of, role_of
+from twin.importers.vocabulary import ROLES, material_of, own_name, role_of
 from twin.materials import materials
 
 MAX_ENTITIES = 1_000_000  # counted after blocks expand
@@ -25,6 +25,10 @@ _CURVES = {"LINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "LWPOLYLINE", "POLYLINE
 # The header's $INSUNITS codes.
 _METRES = {1: 0.0254, 2: 0.3048, 4: 0.001, 5: 0.01, 6: 1.0, 7: 1000.0, 10: 0.9144, 14: 0.1, 21: 1200 / 3937}
 _MARKS = ("door", "opening")
+_OPAQUE = {"3DSOLID", "BODY", "REGION", "ACAD_PROXY_ENTITY", "IMAGE", "PDFUNDERLAY", "DWFUNDERLAY"}
+_BROKEN_LINES = re.compile(
+    r"cent|dash|hidden|phantom|dot|divide|acad_iso", re.I
+)  # axes, and what is overhead
 
 
 class Stroke(NamedTuple):
@@ -39,6 +43,9 @@ class _Reader:
         self.drawing, self.document, self._entities = drawing, document, 0
         self.labels: list[tuple[str, np.ndarray, float]] = []
         self.ignored: set[str] = set()
+        self.unread = Counter[str]()
+        self.has_guessed = False
+        self._line_types = {layer.dxf.name.lower(): layer.dxf.linetype for layer in document.layers}
         self._hidden = {
             layer.dxf.name.lower() for layer in document.layers if layer.is_off() or layer.is_frozen()
         }
@@ -48,7 +55,7 @@ class _Reader:
     def chosen(self, layer: str) -> str | None:
         """What the user said about a layer."""
         for pattern, choice in self.drawing.options.layers.items():
-            if pattern.lower() == layer.lower() or fnmatch.fnmatch(layer.lower(), pattern.lower()):
+            if _matches(layer, pattern):
                 return choice.lower()
         return None
 
@@ -81,6 +88,12 @@ class _Reader:
             layer = parent if entity.dxf.layer == "0" else entity.dxf.layer
             role = self.role(layer, block)
             if kind == "INSERT":
+                if entity.block() is None or entity.block().block.is_xref:
+                    self.unread[f"missing or external block '{entity.dxf.name}'"] += 1
+                if entity.mcount > MAX_ENTITIES:
+                    raise self.drawing.error(
+                        f"a block is repeated more than the limit of {MAX_ENTITIES:,} times"
+                    )
                 name = entity.dxf.name if role_of(entity.dxf.name) else block
                 for copy in (
                     (entity.multi_insert() if entity.mcount > 1 else [entity])
@@ -92,10 +105,23 @@ class _Reader:
                 self._label(entity)
             elif role in ("note", "other", "skip"):
                 self.ignored.add(layer)
+            elif kind in _OPAQUE or kind.startswith("AEC"):
+                self.unread[kind] += 1
+            elif role is None and self._is_broken(entity, layer):
+                self.unread["dashed line"] += 1
+            elif kind == "MESH":
+                corners = np.array(entity.vertices.values)[:, :2]
+                for face in entity.faces:
+                    yield Stroke(layer, role, shapely.LineString(corners[[*face, face[0]]]), None)
             elif kind == "MLINE" or (kind.endswith("POLYLINE") and (entity.has_arc or _is_mesh(entity))):
                 yield from self.strokes(entity.virtual_entities(), layer, block, depth + 1)
             elif kind in _CURVES or (kind in ("HATCH", "MPOLYGON") and role is not None):
                 yield from (Stroke(layer, role, *shape) for shape in self._shapes(entity))
+
+    def _is_broken(self, entity: Any, layer: str) -> bool:
+        name = entity.dxf.linetype
+        name = self._line_types.get(layer.lower(), "") if name.upper() == "BYLAYER" else name
+        return bool(_BROKEN_LINES.search(name))
 
     def _label(self, entity: Any) -> None:
         text = " ".join(entity.plain_text().split())
@@ -105,11 +131,13 @@ class _Reader:
 
     def _shapes(self, entity: Any) -> Iterator[tuple[shapely.Geometry, Swing | None]]:
         if entity.dxftype() == "LINE":
+            self.drawing.check_coordinates(np.array([*entity.dxf.start.vec2, *entity.dxf.end.vec2]))
             yield shapely.LineString([entity.dxf.start.vec2, entity.dxf.end.vec2]), None
             return
         for path in self._path.make_path(entity).sub_paths():
+            self.drawing.check_coordinates(np.array([vertex.xyz for vertex in path.control_vertices()]))
             reach = max((abs(vertex - path.start) for vertex in path.control_vertices()), default=0)
-            if not 0 < reach < np.inf:
+            if not reach:
                 continue
             points = np.array([(vertex.x, vertex.y) for vertex in path.flattening(reach / 1000)])
             line = shapely.LineString(points)
@@ -120,6 +148,11 @@ class _Reader:
             )
 
 
+def _matches(layer: str, pattern: str) -> bool:
+    names, pattern = (layer.lower(), own_name(layer).lower()), pattern.lower()
+    return pattern in names or bool(fnmatch.filter(names, pattern))
+
+
 def _is_mesh(entity: Any) -> bool:
     return entity.dxftype() == "POLYLINE" and (entity.is_poly_face_mesh or entity.is_polygon_mesh)
 
@@ -128,7 +161,7 @@ def _check_choices(drawing: Drawing, layers: list[str]) -> None:
     for pattern, choice in drawing.options.layers.items():
         if choice.lower() not in (known := [*ROLES, *materials()]):
             raise drawing.error(f"--layer {pattern}={choice}: {suggestion(choice, known)}")
-        if pattern.lower() not in layers and not fnmatch.filter(layers, pattern.lower()):
+        if not any(_matches(layer, pattern) for layer in layers):
             raise drawing.error(f"no layer '{pattern}': {suggestion(pattern, layers)}")
 
 
@@ -172,16 +205,34 @@ def _without_strays(drawing: Drawing, strokes: list[Stroke]) -> list[Stroke]:
     return [stroke for stroke, keep in zip(strokes, near, strict=True) if keep]
 
 
+def _likely_walls(strokes: list[Stroke]) -> list[str]:
+    """Of the layers whose names say nothing: those drawn in double lines, or else all."""
+    layers = defaultdict(list)
+    for stroke in strokes:
+        if stroke.role is None:
+            layers[stroke.layer].append(stroke.shape)
+    span = (
+        np.ptp(shapely.get_coordinates([stroke.shape for stroke in strokes]), axis=0).max() if layers else 0
+    )
+    lengths = {name: shapely.length(shapes).sum() for name, shapes in layers.items()}
+    double = [name for name, shapes in layers.items() if _face_spacing(shapes, span)]
+    return sorted(double if sum(map(lengths.__getitem__, double)) > 0.3 * sum(lengths.values()) else layers)
+
+
 def _sorted_strokes(reader: _Reader) -> list[Stroke]:
-    drawing = reader.drawing
-    strokes = [
-        stroke for stroke in reader.strokes(reader.document.modelspace()) if 0 < stroke.shape.length < np.inf
-    ]
+    drawing, document = reader.drawing, reader.document
+    space = document.modelspace() if len(document.modelspace()) else max(document.layouts, key=len)
+    strokes = [stroke for stroke in reader.strokes(space) if stroke.shape.length]
+    unread = [f"{count} × {kind}" for kind, count in reader.unread.most_common()]
+    drawing.skip("entities that are not plain lines", unread)
     _check_choices(
         drawing, sorted({name.lower() for name in reader.ignored | {stroke.layer for stroke in strokes}})
     )
     if not any(stroke.role == "wall" for stroke in strokes):
-        unnamed = sorted({stroke.layer for stroke in strokes if stroke.role is None})
+        unnamed, reader.has_guessed = _likely_walls(strokes), True
+        if not strokes and not reader.ignored:
+            advice = f": explode or bind {listing(unread)} in the CAD program" if unread else ""
+            raise drawing.error(f"the drawing holds no lines{advice}")
         if not unnamed:
             layers = sorted(reader.ignored | {stroke.layer for stroke in strokes})
             raise drawing.error(
@@ -190,7 +241,10 @@ def _sorted_strokes(reader: _Reader) -> list[Stroke]:
         drawing.notes.warnings.append(
             f"no layer is named as walls, so these were taken: {listing(unnamed, 12)} (--layer NAME=wall)"
         )
-        strokes = [stroke._replace(role=stroke.role or "wall") for stroke in strokes]
+        strokes = [
+            stroke._replace(role=stroke.role or "wall") if stroke.layer in unnamed else stroke
+            for stroke in strokes
+        ]
     if sum(stroke.role is not None for stroke in strokes) > MAX_LINES:
         raise drawing.error(f"over the limit of {MAX_LINES:,} lines; leave layers out with --layer NAME=skip")
     return _without_strays(drawing, strokes)
@@ -234,22 +288,26 @@ def _take_swings(strokes: list[Stroke]) -> tuple[list[Swing], list[Stroke]]:
     ]
 
 
+def _short(layers: Iterable[str]) -> list[str]:
+    return sorted({own_name(layer) for layer in layers})
+
+
 def read_dxf(drawing: Drawing) -> None:
     ezdxf = require("ezdxf", "cad")
     logging.getLogger("ezdxf").setLevel(logging.ERROR)
-    try:
-        if drawing.path.read_bytes().startswith(b"AutoCAD Binary DXF"):
-            document = ezdxf.readfile(drawing.path)
-        else:
-            document, audit = require("ezdxf.recover", "cad").readfile(drawing.path)
-            if audit.fixes or audit.errors:
-                drawing.assume(
-                    f"{len(audit.fixes) + len(audit.errors)} faults in the file could be repaired or passed over"
-                )
-        reader = _Reader(drawing, document)
-        strokes = _sorted_strokes(reader)
-    except (ezdxf.DXFError, UnicodeError, StopIteration, IndexError) as error:
-        raise drawing.error(f"damaged DXF file: {error}") from error
+    content = drawing.path.read_bytes()
+    if b"SECTION" in content and b"EOF" not in content[-4096:]:
+        drawing.notes.warnings.append("the file is cut short, so parts of the building may be missing")
+    if content.startswith(b"AutoCAD Binary DXF"):
+        document = ezdxf.readfile(drawing.path)
+    else:
+        document, audit = require("ezdxf.recover", "cad").readfile(drawing.path)
+        if audit.fixes or audit.errors:
+            drawing.assume(
+                f"{len(audit.fixes) + len(audit.errors)} faults in the file could be repaired or passed over"
+            )
+    reader = _Reader(drawing, document)
+    strokes = _sorted_strokes(reader)
     scale = _scale(reader, strokes)
     swings, strokes = _take_swings(
         [
@@ -271,15 +329,18 @@ def read_dxf(drawing: Drawing) -> None:
     sketch = Sketch(drawing, drawing.storey_m())
     for material, shapes in walls.items():
         sketch.add_walls(shapes, material)
+    if reader.has_guessed:
+        sketch.drop_frame()
     sketch.add_marked(swings, ink)
     for role in ("column", "rack", "furniture"):
         if ink[role]:
             sketch.add_standing(role, ink[role])
+    sketch.close_outer_gaps()
     rooms = [room for room in enclosed_by(ink["room"]) if room.area > 1]
     sketch.name_rooms([(text, place * scale, size) for text, place, size in reader.labels], rooms)
     sketch.finish()
     drawing.notes.took += [
-        f"as {role}: layer {listing(sorted(layers[role]), 12)}" for role in ROLES if layers[role]
+        f"as {role}: layer {listing(_short(layers[role]), 12)}" for role in ROLES if layers[role]
     ]
-    drawing.skip("layers of notes and fittings, and hidden ones", sorted(reader.ignored))
-    drawing.skip("layers whose names say nothing (--layer NAME=ROLE)", sorted(layers[None]))
+    drawing.skip("layers of notes and fittings, and hidden ones", _short(reader.ignored))
+    drawing.skip("layers whose names say nothing (--layer NAME=ROLE)", _short(layers[None]))

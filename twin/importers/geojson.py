@@ -141,7 +141,7 @@ def _read_level(sketch: Sketch, features: list[Feature]) -> None:
             sketch.drawing.assume("APs hang 0.2 m below the ceiling")
         elif role in ("column", "rack", "furniture") and polygons:
             standing[role] += polygons
-        elif polygons and role == "wall" and 2 * shape.area / shape.length < 0.6:
+        elif polygons and 2 * shape.area / shape.length < {"wall": 0.6, None: 0.4}.get(role, 0):
             ink[material] += polygons
         elif polygons:
             if role != "open" and (role == "wall" or not has_walls):
@@ -161,7 +161,9 @@ def _read_level(sketch: Sketch, features: list[Feature]) -> None:
             _add_opening(sketch, feature, tree)
     for role, shapes in standing.items():
         sketch.add_standing(role, shapes)
-    if not has_walls:
+    if not sketch.regions:
+        sketch.close_outer_gaps()
+    elif not has_walls:
         sketch.drawing.assume("the edges of rooms are walls")
     sketch.drawing.skip(
         "features that are no part of the building", [f"{count} {kind}" for kind, count in unused.items()]
@@ -184,6 +186,7 @@ def read_geojson(drawing: Drawing, document: dict[str, Any]) -> None:
     shapes = [feature.shape for feature in features]
     if not features:
         raise drawing.error("no feature has a geometry")
+    drawing.check_coordinates(shapely.get_coordinates(shapes))
     if shapely.get_num_coordinates(shapes).sum() > MAX_LINES:
         raise drawing.error(f"over the limit of {MAX_LINES:,} points")
     features = [

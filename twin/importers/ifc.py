@@ -225,12 +225,11 @@ def _read_storey(drawing: Drawing, name: str, z_m: float, next_m: float, solids:
 
 def read_ifc(drawing: Drawing) -> None:
     ifcopenshell = require("ifcopenshell", "cad")
-    try:
-        model = ifcopenshell.open(drawing.path, ".ifc")
-        unit_m = require("ifcopenshell.util.unit", "cad").calculate_unit_scale(model)
-        solids = _solids(drawing, model)
-    except (ifcopenshell.Error, RuntimeError, IndexError, AttributeError) as error:
-        raise drawing.error(f"damaged IFC file: {error}") from error
+    if b"END-ISO-10303-21" not in drawing.path.read_bytes()[-4096:]:
+        raise drawing.error("damaged IFC file: it is cut short, or is not in the STEP format")
+    model = ifcopenshell.open(drawing.path, ".ifc")
+    unit_m = require("ifcopenshell.util.unit", "cad").calculate_unit_scale(model)
+    solids = _solids(drawing, model)
     walls = [solid for solid in solids if solid.is_a("IfcWall", "IfcCurtainWall", "IfcPlate")]
     if not walls:
         raise drawing.error("the model has no IfcWall with a shape")

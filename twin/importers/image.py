@@ -158,4 +158,6 @@ def read_image(drawing: Drawing) -> None:
     pen_m = np.clip(usual_m - LINE_THICKNESS_M, 0, 2 * pixel_m)
     pieces = [replace(piece, thickness_m=max(piece.thickness_m - pen_m, 0.05)) for piece in pieces]
     sketch.pieces = join_ends(merge_collinear(pieces), 0.0)
+    sketch.drop_frame()
+    sketch.close_outer_gaps()
     sketch.finish()

@@ -17,25 +17,32 @@ _KNEE_M, _CHEST_M = 0.31, 1.41  # odd heights, so that a cut seldom runs through
 
 
 def _upright(drawing: Drawing) -> Any:
-    try:
-        mesh = trimesh.load_mesh(drawing.path, skip_materials=True)
-    except Exception as error:  # each of trimesh's parsers fails in its own way
-        raise drawing.error(f"damaged mesh: {error}") from error
+    mesh = trimesh.load_mesh(drawing.path, skip_materials=True)
     if not 0 < len(mesh.faces) <= MAX_TRIANGLES:
         raise drawing.error(
             f"the mesh has {len(mesh.faces):,} triangles; it needs from 1 to {MAX_TRIANGLES:,}"
         )
+    drawing.check_coordinates(mesh.vertices)
+    if not mesh.area > 0 or not mesh.extents.min() > 0:
+        raise drawing.error("the mesh is flat, so it has no walls")
     # Up is the axis that every face is either along or across; where both are, the shorter one.
     tilted = np.abs(mesh.face_normals * (1 - np.abs(mesh.face_normals))).T @ mesh.area_faces / mesh.area
-    is_y_up = (
-        tilted[1] < tilted[2]
-        if abs(tilted[1] - tilted[2]) > 0.01
-        else mesh.extents[1] < 0.8 * mesh.extents[2]
-    )
-    if is_y_up or (drawing.path.suffix.lower() in (".glb", ".gltf") and mesh.extents[1] < mesh.extents[2]):
-        drawing.assume("the mesh's y axis is up")
+    x, y, z = mesh.extents
+    shorter = 0.5 if x > 3 * z else 0.8  # a corridor is often narrower than it is high
+    is_y_up = tilted[1] < tilted[2] if abs(tilted[1] - tilted[2]) > 0.01 else y < shorter * z
+    is_y_up |= drawing.path.suffix.lower() in (".glb", ".gltf") and y < z
+    up = drawing.options.up or ("y" if is_y_up else "z")
+    if not drawing.options.up:
+        drawing.assume(f"the mesh's {up} axis is up (--up)")
+    if up == "y":
         mesh.apply_transform(trimesh.transformations.rotation_matrix(np.pi / 2, [1, 0, 0]))
     return mesh
+
+
+def _outline(mesh: Any) -> shapely.Geometry:
+    """Of the building, without any ground that it stands on."""
+    raised = mesh.vertices[:, 2] > mesh.bounds[0, 2] + 0.2 * mesh.extents[2]
+    return shapely.multipoints(mesh.vertices[raised, :2]).convex_hull
 
 
 def _storeys(mesh: Any) -> list[tuple[float, float]]:
@@ -44,10 +51,17 @@ def _storeys(mesh: Any) -> list[tuple[float, float]]:
     low, span = mesh.bounds[0, 2], mesh.extents[2]
     bins = np.rint((mesh.triangles_center[level, 2] - low) / span * 1000).astype(int)
     areas = np.bincount(bins, mesh.area_faces[level], 1001)
-    slabs = np.flatnonzero(areas > 0.4 * shapely.multipoints(mesh.vertices[:, :2]).convex_hull.area)
+    slabs = np.flatnonzero(areas > 0.4 * _outline(mesh).area)
     heights = low + np.union1d(slabs, [0, 1000]) / 1000 * span
     gaps = np.diff(heights)
+    if len(slabs) > 1 and slabs[-1] < 1000 and gaps[:-1].max() > 0.25 * gaps[-1] and _is_pitched(mesh):
+        gaps[-1] = 0  # the loft
     return [(heights[i], heights[i + 1]) for i in np.flatnonzero(gaps > 0.45 * gaps.max())]
+
+
+def _is_pitched(mesh: Any) -> bool:
+    upward = np.abs(mesh.face_normals[:, 2])
+    return bool((mesh.area_faces * upward)[upward < 0.99].sum() > 0.5 * _outline(mesh).area)
 
 
 def _cut(mesh: Any, z_m: float) -> list[shapely.Geometry]:
@@ -101,17 +115,17 @@ def _read_storey(sketch: Sketch, mesh: Any) -> None:
     sketch.pieces = full + [replace(piece, height_m=1.8) for piece in sketch.pieces[len(full) :]]
     if len(sketch.pieces) > len(full):
         sketch.drawing.assume("partitions that stop short of the ceiling are 1.8 m high")
+    sketch.close_outer_gaps()
     sketch.name_rooms()
     sketch.finish()
 
 
 def read_mesh(drawing: Drawing) -> None:
     mesh = _upright(drawing)
-    if not mesh.extents.min() > 0:
-        raise drawing.error("the mesh is flat, so it has no walls")
     storeys = _storeys(mesh)
     stated_m = 1.0 if drawing.path.suffix.lower() in (".glb", ".gltf") else None
-    scale = choose_scale(drawing, stated_m, tuple(mesh.extents[:2]), storey=storeys[0][1] - storeys[0][0])
+    size = np.ptp(shapely.get_coordinates(_outline(mesh)), axis=0)
+    scale = choose_scale(drawing, stated_m, tuple(size), storey=storeys[0][1] - storeys[0][0])
     mesh.apply_scale(scale)
     for number, (floor, ceiling) in enumerate(storeys):
         name = f"level {number}" if number else "ground"

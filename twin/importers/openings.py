@@ -40,14 +40,14 @@ def as_swing(points: np.ndarray) -> Swing | None:
 
 def door_of(
     swing: Swing,
-    swings: Sequence[Swing],
+    nearby: Sequence[Swing],
     walls: Sequence[Piece],
     tree: shapely.STRtree,
     leaves: shapely.STRtree,
 ) -> Piece:
     """The doorway of a swing, on its wall's centre line. Either end of the arc could be the shut one."""
     others = np.reshape(
-        [other.tips for other in swings if np.hypot(*(other.hinge - swing.hinge)) > swing.radius], (-1, 2)
+        [other.tips for other in nearby if np.hypot(*(other.hinge - swing.hinge)) > swing.radius], (-1, 2)
     )
     choices = []
     for tip in swing.tips:

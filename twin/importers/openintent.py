@@ -25,21 +25,18 @@ Json = dict[str, Any]
 
 
 def json_in_zip(drawing: Drawing) -> bytes:
-    try:
-        with zipfile.ZipFile(drawing.path) as archive:
-            members = [
-                each
-                for each in archive.infolist()
-                if each.filename.lower().endswith(".json") and "__MACOSX" not in each.filename
-            ]
-            if not members:
-                raise drawing.error("the archive holds no OpenIntent JSON file")
-            member = max(members, key=lambda each: ("intent" in each.filename.lower(), each.file_size))
-            if member.file_size > MAX_BYTES:
-                raise drawing.error(f"{member.filename} is over the limit of {MAX_BYTES / 1e6:,.0f} MB")
-            return archive.read(member)
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
-        raise drawing.error(f"damaged archive: {error}") from None
+    with zipfile.ZipFile(drawing.path) as archive:
+        members = [
+            each
+            for each in archive.infolist()
+            if each.filename.lower().endswith(".json") and "__MACOSX" not in each.filename
+        ]
+        if not members:
+            raise drawing.error("the archive holds no OpenIntent JSON file")
+        member = max(members, key=lambda each: ("intent" in each.filename.lower(), each.file_size))
+        if member.file_size > MAX_BYTES:
+            raise drawing.error(f"{member.filename} is over the limit of {MAX_BYTES / 1e6:,.0f} MB")
+        return archive.read(member)
 
 
 def _scales(drawing: Drawing, floorplan: Json) -> dict[str, float]:
@@ -156,8 +153,6 @@ def read_openintent(drawing: Drawing, document: Json) -> None:
         _read(drawing, document)
     except KeyError as error:
         raise drawing.error(f"not valid OpenIntent: {error} is missing or unknown") from None
-    except (TypeError, AttributeError, IndexError, ZeroDivisionError) as error:
-        raise drawing.error(f"not valid OpenIntent: {error}") from None
 
 
 def _coordinate(point_m: Any) -> Json:

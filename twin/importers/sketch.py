@@ -23,6 +23,7 @@ from twin.importers.openings import Swing, apart_from, door_of, gaps_of, lintel_
 from twin.site import Floor, Obstacle, Opening, Region, Wall
 
 GLASS_M = 0.012
+_DOORWAY_M = 1.3
 Kind = Literal["door", "window", "passage"]
 # For each role: its height, or None up to the ceiling; its material; and the least area that matters.
 _STANDING = {
@@ -110,13 +111,22 @@ class Sketch:
             )
         gaps, tree = gaps_of(walls), shapely.STRtree(lines_of(walls))
         leaves = shapely.STRtree([*marks["door"], *marks["opening"], *marks["leaf"]])
-        doors = [door_of(swing, swings, walls, tree, leaves) for swing in swings]
+        hinges = shapely.STRtree([shapely.Point(swing.hinge) for swing in swings])
+        doors = [
+            door_of(
+                swing, [swings[each] for each in hinges.query(hinge, "dwithin", 3.5)], walls, tree, leaves
+            )
+            for swing, hinge in zip(swings, hinges.geometries, strict=True)
+        ]
         doors = merge_collinear(doors, 0.12)  # the two leaves of a double door
         doors += marked_openings(walls, gaps, marks["door"], doors)
         windows = apart_from(windows, doors)
         unnamed = marked_openings(walls, gaps, marks["opening"], [*doors, *windows])
-        lintels = [lintel_of(door, gaps) for door in doors] + windows + unnamed
-        self.pieces = join_ends(merge_collinear([*walls, *lintels], 0.1))
+        gap_tree = shapely.STRtree(lines_of(gaps))
+        lintels = [
+            lintel_of(door, [gaps[each] for each in gap_tree.query(door.outline(0.1))]) for door in doors
+        ]
+        self.pieces = join_ends(merge_collinear([*walls, *lintels, *windows, *unnamed], 0.1))
         if unnamed:
             self.drawing.assume("an opening with no swing is a window in an outer wall, and else a door")
             indoors = grown(shapely.union_all(self.closed_spaces()), 0.03)
@@ -128,18 +138,51 @@ class Sketch:
         for window in windows:
             self.add_opening(window.ends, "window")
 
-    def closed_spaces(self) -> list[shapely.Polygon]:
+    def drop_frame(self) -> None:
+        """Leave out a thin box that stands free round a bolder plan: the sheet's frame, and its title block."""
+        lines = lines_of(self.pieces)
+        groups = polygons_of(shapely.union_all(shapely.buffer(lines, 0.2, quad_segs=1)))
+        box = shapely.multilinestrings(lines).envelope
+        frame = max(groups, key=lambda group: group.envelope.area, default=None)
+        if len(groups) < 2 or (box.boundary & frame).length < 0.95 * box.length:
+            return
+        in_frame, lengths_m = shapely.intersects(frame, lines), shapely.length(lines)
+        thickness_m = np.array([piece.thickness_m for piece in self.pieces])
+        frame_m = np.average(thickness_m[in_frame], weights=lengths_m[in_frame])
+        bolder_m = lengths_m[~in_frame & (thickness_m > 1.3 * frame_m)].sum()
+        if bolder_m > 0.3 * box.length and lengths_m[in_frame].sum() < 2 * box.length:
+            self.pieces = [piece for piece, gone in zip(self.pieces, in_frame, strict=True) if not gone]
+            self.drawing.notes.skipped.append("the frame round the sheet")
+
+    def _marked(self) -> list[Piece]:
+        return [Piece(np.array(opening.points)) for opening in self.openings]
+
+    def close_outer_gaps(self) -> None:
+        """Without this, the room behind a wide gap in the outer wall would count as outdoors."""
+        if not self.pieces:
+            return
+        tree = shapely.STRtree(lines_of(self.pieces))
+
+        def is_in_line(gap: Piece) -> bool:
+            end, wall = tree.query(shapely.points(gap.ends), "dwithin", 0.3)
+            along = [abs(self.pieces[each].direction @ gap.direction) > 0.995 for each in wall]
+            return len(set(end[along])) == 2
+
+        gaps = apart_from(gaps_of(self.pieces), self._marked())
+        gaps = [gap for gap in gaps if gap.length_m > _DOORWAY_M and is_in_line(gap)]
+        if not gaps:
+            return
+        indoors = grown(shapely.union_all(self.closed_spaces(gaps)), 0.03)
+        outer = [gap for gap in gaps if 0.3 < (indoors & gap.outline(0.5)).area / gap.outline(0.5).area < 0.7]
+        for gap in outer:
+            self.add_opening(gap.ends, "passage", top_m=self.height_m)
+        if outer:
+            self.drawing.assume("wide gaps in the outer walls are open doorways")
+
+    def closed_spaces(self, shut: Sequence[Piece] = ()) -> list[shapely.Polygon]:
         """Between the walls' centre lines. A gap as wide as a doorway does not join two."""
-        lines = lines_of(
-            [
-                *self.pieces,
-                *(
-                    gap.between(-0.3, gap.length_m + 0.3)
-                    for gap in gaps_of(self.pieces)
-                    if gap.length_m < 1.3
-                ),
-            ]
-        )
+        gaps = [*shut, *self._marked(), *(gap for gap in gaps_of(self.pieces) if gap.length_m <= _DOORWAY_M)]
+        lines = lines_of([*self.pieces, *(gap.between(-0.3, gap.length_m + 0.3) for gap in gaps)])
         fence = shapely.union_all(shapely.buffer(lines, 0.02, cap_style="square"))
         return [
             grown(space, 0.02)

@@ -1,6 +1,7 @@
 """Which unit a drawing is in, judged by the sizes that buildings have."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from twin.errors import suggestion
@@ -25,12 +26,15 @@ _IMPLAUSIBLE = 3.0
 _CLEAR_LEAD = 1.0
 
 
-def unit_named(drawing: Drawing, name: str) -> str:
+def _metres_in(drawing: Drawing, name: str) -> float:
+    """A unit's name, or its length in metres."""
     tidy = name.strip().lower()
+    if re.fullmatch(r"\d*\.?\d{1,12}", tidy) and float(tidy):
+        return float(tidy)
     unit = _SPELLINGS.get(tidy) or _SPELLINGS.get(tidy + "s")
     if unit is None:
         raise drawing.error(f"unknown unit '{name}': {suggestion(name, METRES)}")
-    return unit
+    return METRES[unit]
 
 
 def _doubt(clues: Mapping[str, float], metres: float) -> float:
@@ -59,7 +63,7 @@ def choose_scale(
         door = f" with {clues['door'] * metres:.2g} m doors" if clues.get("door") else ""
         return f"in {name} it is {size[0] * metres:,.2f} × {size[1] * metres:,.2f} m{door}"
 
-    given_m = METRES[unit_named(drawing, drawing.options.units)] if drawing.options.units else None
+    given_m = _metres_in(drawing, drawing.options.units) if drawing.options.units else None
     claimed_m = given_m or stated_m
     if claimed_m and _doubt(clues, claimed_m) - least_doubt < _IMPLAUSIBLE and least_doubt < 4 * _IMPLAUSIBLE:
         return claimed_m
@@ -75,6 +79,12 @@ def choose_scale(
     # With nothing else to go by, numbers that make sense as metres are metres.
     unclear = _doubt(clues, METRES[second]) - least_doubt < _CLEAR_LEAD and (stated_m or likely != "m")
     if unclear or least_doubt >= _IMPLAUSIBLE:
+        if least_doubt >= _IMPLAUSIBLE and clues.get("door"):
+            scaled = f"{0.9 / clues['door']:.4f}".rstrip("0").rstrip(".")
+            raise drawing.error(
+                f"{problem}, and no usual unit fits. If its doors are 0.9 m wide, it was drawn to scale "
+                f"(--units {scaled}): {reading(0.9 / clues['door'])}"
+            )
         raise drawing.error(f"{problem}; {advice}, but {reading(METRES[second])}. Choose with --units")
     (drawing.notes.warnings if stated_m else drawing.notes.assumed).append(
         f"{problem}; {advice}, and so it was read"

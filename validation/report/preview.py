@@ -15,7 +15,7 @@ from validation.report.style import new_figure, styled
 _MOST_FLOORS = 12
 _KEY = {
     "one can walk here": "#e4f3e8",
-    "no way in": "#fbe3e0",
+    "not joined to it": "#fdf0d5",
     "masonry": "#39424e",
     "light wall": "#8791a0",
     "glass": "#8ec6e6",
@@ -42,9 +42,15 @@ def save_preview(site: Site, path: Path) -> None:
         for index, level in enumerate(levels):
             axes = figure.add_subplot(rows, columns, index + 1)
             for rank, space in enumerate(spaces_of(level.floor) if level.floor and level.floor.walls else ()):
-                fill(axes, space, facecolor=_KEY["no way in" if rank else "one can walk here"], linewidth=0)
+                fill(
+                    axes,
+                    space,
+                    facecolor=_KEY["not joined to it" if rank else "one can walk here"],
+                    linewidth=0,
+                )
             draw_site(axes, level)
             axes.set(title=level.floor.name if level.floor else site.name, xlabel="x (m)", ylabel="y (m)")
+            axes.ticklabel_format(useOffset=False, style="plain")
         handles = [Patch(facecolor=colour, label=label) for label, colour in _KEY.items()]
         figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
         figure.savefig(path, format="png", dpi=130, pil_kwargs={"compress_level": 3})
