@@ -18,11 +18,16 @@ INERTIA, PULL = 0.5, 1.5
 @fast_kernel
 def _costs(place_m: np.ndarray, aps_m: np.ndarray, range_m: np.ndarray, z_m: float) -> np.ndarray:
     """Each particle's Cauchy loss."""
-    cost = np.zeros(PARTICLES)
+    cost, product = np.zeros(PARTICLES), np.ones(PARTICLES)
     for ap in range(len(range_m)):
         for p in range(PARTICLES):
             dx, dy, dz = place_m[0, p] - aps_m[ap, 0], place_m[1, p] - aps_m[ap, 1], z_m - aps_m[ap, 2]
-            cost[p] += math.log1p(((range_m[ap] - math.sqrt(dx * dx + dy * dy + dz * dz)) / SCALE_M) ** 2)
+            product[p] *= 1 + ((range_m[ap] - math.sqrt(dx * dx + dy * dy + dz * dz)) / SCALE_M) ** 2
+        if (
+            ap % 16 == 15 or ap == len(range_m) - 1
+        ):  # one logarithm for many APs, before the product overflows
+            for p in range(PARTICLES):
+                cost[p], product[p] = cost[p] + math.log(product[p]), 1.0
     return cost
 
 

@@ -116,7 +116,7 @@ class Semantic(Estimator):
 
     def _train(self, sequence: RangeSequence, error_m: np.ndarray, region: np.ndarray) -> SemanticModel:
         options, rng = self.options, stream(self.seed, "semantic")
-        label, names = pd.factorize(np.where(region == "", None, region), sort=True)
+        label, names = pd.factorize(pd.Series(region).mask(region == ""), sort=True)
         if not (options.labels and 2 <= len(names) <= MAX_STATES):
             label, names = None, [f"state {k + 1}" for k in range(options.states)]
         network = train_encoder(sequence, len(names), label, options.pretrain, int(rng.integers(1 << 62)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from twin.jit import fast_kernel
 
-REACH_BANDWIDTH_M = 2.5
+REACH_BANDWIDTH_M = 5.0
 STATE_BANDWIDTH_M = 2.0
 _CELLS_PER_BANDWIDTH = 3
 _REACH_CELLS = 4 * _CELLS_PER_BANDWIDTH

@@ -23,7 +23,7 @@ _PRIOR_SCALE_M, _PRIOR_COUNT, _LEAST_SCALE_M = 1.0, 10.0, 0.3
 class Evidence(NamedTuple):
     """Sums [AP, state] over range errors, which is all that the bias and the scale are fitted to."""
 
-    count: np.ndarray
+    ranges: np.ndarray  # how many
     size_m: np.ndarray  # of the residuals, with outliers capped
     precision: np.ndarray
     pull: np.ndarray  # precision × error
@@ -33,16 +33,16 @@ class Evidence(NamedTuple):
         return cls(*np.zeros((4, aps, states)))
 
     def plus(self, other: "Evidence") -> "Evidence":
-        return Evidence(*np.add(self, other))
+        return Evidence(*map(np.add, self, other))
 
     def mean_m(self) -> np.ndarray:
         return self.pull / (self.precision + 1e-9)
 
     def scale_m(self) -> np.ndarray:
         """A normal spread from the mean residual size. With few errors it leans on the AP's other states."""
-        count, size_m = self.count, self.size_m * math.sqrt(math.pi / 2)
-        ap_m = (size_m.sum(axis=1) + _PRIOR_COUNT * _PRIOR_SCALE_M) / (count.sum(axis=1) + _PRIOR_COUNT)
-        return np.maximum((size_m + _PRIOR_COUNT * ap_m[:, None]) / (count + _PRIOR_COUNT), _LEAST_SCALE_M)
+        ranges, size_m = self.ranges, self.size_m * math.sqrt(math.pi / 2)
+        ap_m = (size_m.sum(axis=1) + _PRIOR_COUNT * _PRIOR_SCALE_M) / (ranges.sum(axis=1) + _PRIOR_COUNT)
+        return np.maximum((size_m + _PRIOR_COUNT * ap_m[:, None]) / (ranges + _PRIOR_COUNT), _LEAST_SCALE_M)
 
 
 @fast_kernel
@@ -50,17 +50,17 @@ def gather(
     error_m: np.ndarray, weight: np.ndarray, posterior: np.ndarray, bias_m: np.ndarray, scale_m: np.ndarray
 ) -> Evidence:
     """From measured less geometric ranges [epoch, AP], with Huber's weights about the present bias."""
-    count, size_m, precision, pull = np.zeros((4, *bias_m.shape))
+    ranges, size_m, precision, pull = np.zeros((4, *bias_m.shape))
     for t in range(len(error_m)):
         for ap in range(error_m.shape[1]):
             for k in range(0 if np.isnan(error_m[t, ap]) else posterior.shape[1]):
                 off_m, scale = abs(error_m[t, ap] - bias_m[ap, k]), scale_m[ap, k]
                 trust = posterior[t, k] * weight[t, ap] * min(1.0, HUBER * scale / (off_m + 1e-12)) / scale**2
-                count[ap, k] += posterior[t, k]
+                ranges[ap, k] += posterior[t, k]
                 size_m[ap, k] += posterior[t, k] * min(off_m, 4 * scale)
                 precision[ap, k] += trust
                 pull[ap, k] += trust * error_m[t, ap]
-    return Evidence(count, size_m, precision, pull)
+    return Evidence(ranges, size_m, precision, pull)
 
 
 def first_factors(aps: int, states: int, rng: np.random.Generator) -> np.ndarray:

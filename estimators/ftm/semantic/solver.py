@@ -58,7 +58,7 @@ def calibrate(error_m: np.ndarray, posterior: np.ndarray, rng: np.random.Generat
     for _ in range(10):
         evidence = links.gather(error_m, weight, posterior, centre_m, evidence.scale_m())
         centre_m = evidence.mean_m()
-    least_m = np.quantile(centre_m, 0.02, weights=evidence.count, method="inverted_cdf")
+    least_m = np.quantile(centre_m, 0.02, weights=evidence.ranges, method="inverted_cdf")
     offset_m = float(least_m) - 0.5  # clear of zero, which a softplus never reaches
     evidence = evidence._replace(pull=evidence.pull - offset_m * evidence.precision)
     for _ in range(4):

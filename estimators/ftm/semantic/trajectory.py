@@ -12,7 +12,7 @@ from twin.jit import fast_kernel, inlined
 
 DIFFERENTIAL_WEIGHT = KINEMATIC_WEIGHT = 0.22
 # What one second adds, unweighted.
-POSITION_SPREAD_M, VELOCITY_SPREAD_M_S = 0.03, 0.12
+POSITION_SPREAD_M, VELOCITY_SPREAD_M_S = 0.02, 0.075
 _SPEED_M_S = 2.0  # a weak prior, which settles the velocity of a lone scan
 _DAMPING, _ITERATIONS, _SETTLED_M, _LONGEST_STEP_M = 1e-3, 10, 5e-3, 2.0
 _FIELD_CURVATURE = 1 / REACH_BANDWIDTH_M**2 + 1 / STATE_BANDWIDTH_M**2  # an upper bound
