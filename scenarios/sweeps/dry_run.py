@@ -1,9 +1,11 @@
 """How large a sweep is and how long it would take, from timing one of each step in this process."""
 
+import logging
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from scenarios.sweeps.work import Bench, Failed, Setup, attempt
 from twin.progress import on_progress, steps
 
 _START_AND_REPORT_S = 8.0
-_REPEAT_UNDER_S = 1.0
+_REPEAT_UNDER_S = 20.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Forecast:
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    """Leaves out what only a first call pays: compiling, and for quick work its imports and caches too."""
+    """Leaves out what only a first call pays: compiling, and unless it is slow its imports and caches too."""
     for _ in range(2):
         compiling_s: list[float] = []
         started_s = time.perf_counter()
@@ -76,7 +78,9 @@ def forecast(plan: Plan, store: Store, workers: int) -> Forecast:
     seconds, problems, seed = 0.0, {}, plan.spec.first_seed
     made: dict[str, tuple[Any, float]] = {"": ([], 0.0)}
     walk_s, survey_s = [], []
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), ExitStack() as undo:
+        logging.disable(logging.WARNING)  # of trial cells, whose results nobody sees
+        undo.callback(logging.disable, logging.NOTSET)
         bench = Bench(plan.kit, Path(folder))
         for title in steps(cells, "Timing a cell of each estimator"):
             setup = trials[title][len(trials[title]) // 2]

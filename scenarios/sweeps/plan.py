@@ -41,6 +41,7 @@ _COLUMNS = {
     "seed",
     "status",
     "error",
+    "warning",
     "settings",
     "key",
     "version",

@@ -16,7 +16,7 @@ from twin.io.tables import write_table
 
 FORMAT = 1
 STORE, RESULTS = "cells.sqlite", "results.parquet"
-_FIELDS = ["key", "seed", "error", *MEASURES]
+_FIELDS = ["key", "seed", "error", "warning", *MEASURES]
 
 
 class Store:
@@ -50,28 +50,17 @@ class Store:
         plan, seeds = self._plan, self._plan.spec.seed_range
         query = "SELECT * FROM cells WHERE seed >= ? AND seed < ? AND key IN wanted ORDER BY seed"
         types = {"key": "str", "seed": "int64", **MEASURES}
+        texts = {"error": "", "warning": ""}
         chunks = pd.read_sql(
             query, self._connection, params=(seeds.start, seeds.stop), dtype=types, chunksize=1000
         )
-        cells = pd.concat([chunk.assign(error=chunk["error"].fillna("").astype(str)) for chunk in chunks])
+        cells = pd.concat([chunk.fillna(texts).astype(dict.fromkeys(texts, str)) for chunk in chunks])
         table = plan.table.merge(cells, on="key")
         table["status"] = (table["error"] == "").map({True: "ok", False: "failed"}).astype(str)
         table = table.assign(version=metadata.version("indoortwin"), format=FORMAT)
         first = [name for name in plan.table if name not in ("estimator", "settings", "key")]
-        return table[
-            [
-                *first,
-                "estimator",
-                "seed",
-                "status",
-                *MEASURES,
-                "error",
-                "settings",
-                "key",
-                "version",
-                "format",
-            ]
-        ]
+        last = [*texts, "settings", "key", "version", "format"]
+        return table[[*first, "estimator", "seed", "status", *MEASURES, *last]]
 
     def write_results(self, out: Path) -> pd.DataFrame:
         """The file's metadata holds the sweep and its scenario in full."""

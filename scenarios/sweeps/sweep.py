@@ -105,7 +105,7 @@ def sweep(
             write_report(plan, results, out)
         else:
             clear_report(out)
-    _tell_of_failures(results, out / (REPORT if report else RESULTS))
+    _tell_of_trouble(results, out / (REPORT if report else RESULTS))
     return Swept(results, pending)
 
 
@@ -133,9 +133,12 @@ def _compute(dispatcher: Dispatcher, store: Store, pending: int, out: Path) -> N
             raise
 
 
-def _tell_of_failures(results: pd.DataFrame, where: Path) -> None:
+def _tell_of_trouble(results: pd.DataFrame, where: Path) -> None:
     failed = results[results["status"] == "failed"].drop_duplicates(["key", "seed"])
     if len(failed) and not (results["status"] == "ok").any():
         raise InputError(f"every cell failed, as {where} records; the first: {failed['error'].iloc[0]}")
     for name, causes in failed.groupby("estimator", sort=False)["error"]:
         log.warning("%s failed in %d cells; the first: %s", name, len(causes), causes.iloc[0])
+    warned = results[results["warning"] != ""].drop_duplicates(["key", "seed"])
+    if len(warned):
+        log.warning("%d cells gave warnings; the first: %s", len(warned), warned["warning"].iloc[0])

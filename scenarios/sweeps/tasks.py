@@ -1,6 +1,7 @@
 """The functions that dask runs, and the plugin that readies each worker for them."""
 
 import importlib
+import logging
 import pickle
 import shutil
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +94,19 @@ def _importing_from(folder: Path, kit: Kit) -> Iterator[None]:
         sys.path.remove(str(folder))
 
 
+@contextmanager
+def _warnings_heard() -> Iterator[list[logging.LogRecord]]:
+    """A cell's warnings go into its row, since a worker's own log does not say which cell gave them."""
+    handler = BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    handler.addFilter(lambda record: not record.name.startswith(("distributed", "tornado", "asyncio")))
+    logging.root.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logging.root.removeHandler(handler)
+
+
 def _bench(outfit: str) -> Any:
     plugin: Any = get_worker().plugins[outfit]
     return plugin.bench()
@@ -109,6 +124,8 @@ def judge_cells(outfit: str, order: bytes, walk: Any, surveys: list, trainings: 
     with _bench(outfit) as bench:
         walk = attempt(bench.walk, source, seed) if walk is None else walk
         for setup, survey, trained in zip(setups, surveys, trainings, strict=True):
-            result = attempt(bench.judge, setup, source, seed, walk, survey, trained)
+            with _warnings_heard() as heard:
+                result = attempt(bench.judge, setup, source, seed, walk, survey, trained)
+                warning = "; ".join(dict.fromkeys(each.getMessage() for each in heard))[:1000]
             cell = {"error": result.cause} if isinstance(result, Failed) else result
-            get_worker().log_event(outfit, cell | {"key": setup.key, "seed": seed})
+            get_worker().log_event(outfit, cell | {"key": setup.key, "seed": seed, "warning": warning})

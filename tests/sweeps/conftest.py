@@ -23,7 +23,7 @@ estimators: [ls, huber]
 """
 
 MINE = """
-import os, threading, time
+import logging, os, threading, time
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +55,8 @@ class Probe(indoortwin.Estimator):
         x_m = float(Path(self.table).read_text()) if self.table else X_M * self.walks
         if self.does == "raise":
             raise RuntimeError("out of ideas")
+        if self.does == "warn":
+            logging.getLogger("mine").warning("seed %d looks odd", self.seed)
         if self.does == "crash":
             os._exit(1)
         if self.does == "dawdle":

@@ -139,6 +139,12 @@ def test_a_failure_is_recorded_and_tried_again(sweep, caplog):
         sweep(estimators=[probe(does="raise")])
 
 
+def test_a_warning_stays_with_its_cell(sweep, caplog):
+    results = sweep(estimators=[probe(does="warn"), "ls"]).results
+    assert results["warning"].tolist() == ["seed 0 looks odd", "seed 1 looks odd", "", ""]
+    assert "2 cells gave warnings" in caplog.text
+
+
 def test_a_cell_that_kills_its_worker_fails_alone(folder):
     spec = {"scenario": "room.yaml", "seeds": 1, "estimators": ["ls", probe(does="crash"), probe("sound")]}
     results = indoortwin.sweep(spec, "out", workers=2, report=False).results
@@ -191,7 +197,10 @@ def test_a_cluster_is_left_as_it_was_found(sweep, scheduler):
     sweep(estimators=[probe()])
     with Client(scheduler, set_as_default=False) as client:
         left = client.run(
-            lambda dask_worker: [*dask_worker.plugins, *os.listdir(dask_worker.local_directory)]
+            lambda dask_worker: [
+                *dask_worker.plugins,
+                *(path.name for path in Path(dask_worker.local_directory).iterdir()),
+            ]
         )
     assert not [name for names in left.values() for name in names if name.startswith(("indoortwin", "kit"))]
 
