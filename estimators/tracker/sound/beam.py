@@ -1,6 +1,7 @@
 """One attempt to follow the phone: a beam of hypotheses, from a start out of nothing."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from estimators.tracker.sound.images import Images
 from estimators.tracker.sound.layout import Heard, Layout, Start
 from estimators.tracker.sound.readings import READING, Sweep
 from estimators.tracker.sound.scales import Narrowed, blend, narrowed
-from estimators.tracker.sound.state import CLOCK, CORE, CURVING, DRIFT, EXACT, X, Y, forget
+from estimators.tracker.sound.state import CEILING, CLOCK, CORE, CURVING, DRIFT, EXACT, HEIGHT, X, Y, forget
 
+RECENT_FRAMES = 8
 _YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 5, 40, 10
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
 _FIT_MEMORY = 0.6  # from one frame to the next
@@ -55,11 +57,21 @@ class Beam:
         self._column[:CORE] = range(CORE)
         self._used_s = np.full(size, -np.inf)
         self._visits: dict[int, tuple[float, float, int]] = {}
+        self._recent: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=RECENT_FRAMES)
         self._belief: Narrowed | None = None
 
     @property
     def xy_m(self) -> np.ndarray:
         return self.hypotheses.mean[0, :2]
+
+    @property
+    def levels_m(self) -> np.ndarray:
+        return self.start.levels_m + self.hypotheses.mean[0, [HEIGHT, CEILING]]
+
+    @property
+    def sources_m(self) -> list[np.ndarray]:
+        """Where the sweeps of each recent frame came from."""
+        return [self.layout.sources_m(*frame) for frame in self._recent]
 
     def take(self, heard: Heard) -> float:
         """Gives the log likelihood of the frame."""
@@ -76,6 +88,7 @@ class Beam:
                 peaks = heard.peaks[row, :, : heard.count[row]].copy()
                 peaks[READING] += delay_s[row] * layout.speed_m_s
                 evidence += self._hear(anchor, time_s, peaks, int(heard.first[row]))
+        self._recent.append((anchors, heard.time_s - self.time_s, self.hypotheses.mean[0]))
         self.frames, self._belief = self.frames + 1, None
         self.fit = _FIT_MEMORY * self.fit + (1 - _FIT_MEMORY) * evidence / len(anchors)
         return evidence
@@ -83,11 +96,13 @@ class Beam:
     def _hear(self, anchor: int, time_s: float, peaks: np.ndarray, first: int) -> float:
         layout, (x_m, y_m) = self.layout, self.xy_m.tolist()
         images = layout.mirrors.near(anchor, x_m, y_m)
+        table = images.table.copy()
+        table[:, 2] += images.shifts[:, :2, 2] @ self.start.levels_m
         renewed = self._seat(images, abs(time_s - self.born_s))
         sweep = Sweep(
             peaks,
             first,
-            images.table,
+            table,
             self._column[images.parts],
             images.shifts,
             layout.doppler_s[anchor],

@@ -63,7 +63,7 @@ class SoundTracker(Estimator):
         return receive(observations.audio, self.site, self.height_m, live=live, required=alone)
 
     def update(self, frame: Frame, /, hint_m: np.ndarray | None = None) -> Fix:
-        self._contest.take(*self._layout.heard(frame), hint_m)
+        self._contest.take(self._layout.heard(frame), hint_m)
         return Fix.none(frame.time_s, _STARTING) if frame.late else self.at(frame.time_s)
 
     def at(self, time_s: float) -> Fix:
@@ -100,10 +100,10 @@ class SoundTracker(Estimator):
         """The track with hindsight, with a row for each frame and for each of `also_s`."""
         contest, records, frame_s = Contest(self._layout, remember=True), [], []
         for frame in self.epochs(observations, live=False):
-            heard, receivers = self._layout.heard(frame)
-            contest.take(heard, receivers, hint(frame.time_s))
+            heard = self._layout.heard(frame)
+            contest.take(heard, hint(frame.time_s))
             frame_s.append(frame.time_s)
-            if len(receivers):
+            if len(heard.time_s):
                 records.append(
                     Record(heard, contest.leader, contest.entries[0].last if contest.entries else -np.inf)
                 )

@@ -38,7 +38,8 @@ class Span(NamedTuple):
 def _follow_back(beam: Beam, records: list[Record], end: int) -> tuple[Beam, int]:
     """A beam that goes back from the frame before `end`, and the first frame that it should be given."""
     motion, _ = smooth(beam, np.array([beam.born_s]), False)
-    back = Beam(beam.layout, beam.start._replace(places_m=motion[:, [X, Y, CLOCK]]), beam.born_s, True, -1)
+    start = beam.start._replace(places_m=motion[:, [X, Y, CLOCK]], levels_m=beam.levels_m)
+    back = Beam(beam.layout, start, beam.born_s, True, -1)
     lead, most, first = 0.0, 0.0, end
     for at in range(end - 1, -1, -1):
         heard, _, evidence = records[at]

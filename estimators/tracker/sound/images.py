@@ -20,7 +20,7 @@ _CELL_M = 0.5
 _LIMITS = Limits(depth=2, loss_db=25, diffraction=False)
 _WEAKEST = 0.06  # of the strongest path's amplitude
 _CLEAR, _BLOCKED = 0.85, 0.25  # the chance that a straight path is heard, by what the plan says of it
-_OPEN_HEIGHT_M = 100.0
+_USUAL_CEILING_M, _HEADROOM_M = 3.0, 0.3
 
 
 class Images(NamedTuple):
@@ -36,8 +36,10 @@ class Mirrors:
 
     def __init__(self, site: Site, z_m: float, most_paths: int = MOST_PATHS) -> None:
         self._site, self._z_m, self._most_paths = site, z_m, most_paths
-        # Without a plan there is still a floor.
-        self._floor = site.floor or Floor(height_m=_OPEN_HEIGHT_M)
+        # Without a plan there is still a floor, and perhaps a ceiling.
+        highest_m = max(site.anchor_positions_m[:, 2].max(), z_m)
+        self._floor = site.floor or Floor(height_m=max(_USUAL_CEILING_M, highest_m + _HEADROOM_M))
+        self.ceiling_m = self._floor.height_m
         self._hz = np.array([np.mean(band_hz(site.anchors[0].sweep))])
         self._air_per_m = float(absorption_db_m(site.air, self._hz)[0]) / DB_PER_NEPER
         self._tracer = sound_tracer(self._floor, Sound(tuple(self._hz), sound_speed_m_s(site.air)), _LIMITS)

@@ -22,6 +22,7 @@ from twin.site import Site
 
 _MOST_ANCHORS, _MOST_WALLS = 12, 12  # in the state at once, so that its size does not grow with the building
 _OPEN_MARGIN_M, _SEARCH_MARGIN_M = 3.0, 12.0
+_OUT_OF_EARSHOT_M = 50.0  # a ceiling that no plan shows lies here until its echoes are heard
 _SEARCH_BOXES = 3  # along each axis; the best place in each starts a hypothesis
 
 
@@ -33,12 +34,14 @@ class Heard(NamedTuple):
     peaks: np.ndarray  # [sweep, 3, candidate], as in `Sweep`, but read from `time_s`
     count: np.ndarray  # of its candidates
     first: np.ndarray
+    anchor: np.ndarray  # as the receiver names it
 
 
 class Start(NamedTuple):
     zero_s: float  # about when a frame began, on the recording's clock
     places_m: np.ndarray  # [hypothesis, (x, y, clock)]
     named: bool  # whether the receiver orders the anchors so too
+    levels_m: np.ndarray  # the phone's height and the ceiling's, over what was said of them
 
 
 @kernel
@@ -79,12 +82,14 @@ class Layout:
         self.std = np.r_[CORE_STD, np.tile(ANCHOR_STD_M, anchors), np.full(walls, WALL_STD_M)]
         self.anchor_columns, self.wall_columns = np.split(np.arange(CORE, len(self.std)), [3 * anchors])
         self.surface_columns = np.r_[CEILING, self.wall_columns]
+        self.said_levels_m = np.array([z_m - site.elevation_m, mirrors.ceiling_m])
+        self._unvoted_m = [0.0, 0.0 if site.floor else _OUT_OF_EARSHOT_M]
         points_m = site.points_m()
         margin_m = 0.0 if site.floor and site.floor.footprint() else _OPEN_MARGIN_M
         self._low_m, self._high_m = points_m.min(axis=0) - margin_m, points_m.max(axis=0) + margin_m
 
-    def heard(self, frame: Frame) -> tuple[Heard, np.ndarray]:
-        """Also the anchors that the receiver takes them for. Those that share a slot and a sweep give one row."""
+    def heard(self, frame: Frame) -> Heard:
+        """Anchors that share a slot and a sweep give one row."""
         rows = np.flatnonzero(frame.heard)
         time_s = frame.arrival_s[rows, frame.first[rows]]
         time_s, order = np.unique(time_s, return_index=True)
@@ -92,23 +97,33 @@ class Layout:
         late_m = (frame.arrival_s[rows] - time_s[:, None]) * self.speed_m_s
         peaks = np.stack([late_m, (frame.std_s[rows] * self.speed_m_s) ** 2, frame.amplitude[rows]], axis=1)
         return Heard(
-            time_s, self._kind[rows], peaks, np.isfinite(late_m).sum(axis=1), frame.first[rows]
-        ), rows
+            time_s, self._kind[rows], peaks, np.isfinite(late_m).sum(axis=1), frame.first[rows], rows
+        )
 
     def name(self, heard: Heard, zero_s: float, place_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[sweep]: its anchor or −1, and how long after its slot it came. `place_m` is (x, y, clock)."""
         return _name(heard.time_s - zero_s, heard.kind, self._slots, place_m, self._timing)
 
-    def starts(self, heard: Heard, receivers: np.ndarray) -> list[Start]:
+    def sources_m(self, anchor: np.ndarray, time_s: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        """[sweep, (distance on the plan as Doppler shows it, height)]. `motion` is the phone's at time zero."""
+        xy_m = motion[:2] + np.outer(time_s + np.take(self.doppler_s, anchor), motion[2:4])
+        apart_m = self._slots[anchor, :3] + [0, 0, self.said_levels_m[0]]
+        sources_m = np.column_stack([np.hypot(*(apart_m[:, :2] - xy_m).T), apart_m[:, 2]])
+        return np.where(anchor[:, None] < 0, np.nan, sources_m)
+
+    def starts(self, heard: Heard, levels_m: np.ndarray) -> list[Start]:
         """One for each way to name the sweeps, by taking the loudest for each anchor in turn."""
+        if len(heard.time_s) < MIN_ANCHORS:
+            return []
         loudest, namings = np.nanmax(heard.peaks[:, 2], axis=1).argmax(), {}
         for own in np.flatnonzero(self._kind == heard.kind[loudest]):
             zero_s = heard.time_s[loudest] - self._slots[own, 3] - 3 / self.speed_m_s
             anchor, delay_s = self.name(heard, zero_s, np.r_[self._slots[own, :2], 0.0])
             namings[tuple(anchor.tolist())] = zero_s, anchor[anchor >= 0], delay_s[anchor >= 0]
+        levels_m = np.where(np.isnan(levels_m), self._unvoted_m, levels_m)
         wanted = max(MIN_ANCHORS, *(len(anchor) - 1 for _, anchor, _ in namings.values()))
         return [
-            Start(zero_s, self._places(anchor, delay_s), np.array_equal(naming, receivers))
+            Start(zero_s, self._places(anchor, delay_s), np.array_equal(naming, heard.anchor), levels_m)
             for naming, (zero_s, anchor, delay_s) in namings.items()
             if len(anchor) >= wanted
         ]

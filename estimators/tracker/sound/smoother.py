@@ -11,11 +11,11 @@ from estimators.tracker.sound.readings import forecast
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
     CLOCK,
+    DRIFT,
     EXACT,
     FROZEN,
     STILL,
     TURNING,
-    DRIFT,
     X,
     Y,
     advance,
