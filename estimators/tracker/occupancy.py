@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 from estimators.tracker.places import Places
 
 _WIDTHS_M = (0.15, 0.4, 1.2)
-_FIRST_SHARES = (0.2, 0.5, 0.27, 0.03)  # of time near the survey at each width, and anywhere
+_FIRST_SHARES = (0.75, 0.16, 0.07, 0.02)  # of time near the survey at each width, and anywhere
 _AXIS = np.linspace(-2.6, 2.6, 11)
 _POINTS = np.stack(np.meshgrid(_AXIS, _AXIS), axis=-1).reshape(-1, 2)
 _POINTS = _POINTS[np.hypot(*_POINTS.T) < 2.9]
