@@ -27,10 +27,10 @@ def measured_rt60_s(response: np.ndarray, rate_hz: int = 48_000) -> float:
     return pra.experimental.measure_rt60(band, rate_hz, 30)
 
 
-def dechorate_errors_m(path: Path) -> np.ndarray:
+def dechorate_errors_m(path: Path, start_hz: float = 1000, end_hz: float = 13_000) -> np.ndarray:
     """Each measured response, convolved with a sweep and timed by the receiver, against the geometry."""
     data = loadmat(path)
-    sweep = {"start_hz": 1000, "end_hz": 13_000}
+    sweep = {"start_hz": start_hz, "end_hz": end_hz}
     site = Site.model_validate(
         {"anchors": [{"id": "speaker", "position": data["src"][:, 0].tolist(), "sweep": sweep}]}
     )
@@ -101,19 +101,30 @@ def _peer_errors(site: Site, seed: int) -> pd.DataFrame:
 
 
 def _summary(case: str, runs: list[pd.DataFrame]) -> dict[str, Any]:
-    error_m = pd.concat(runs)["error_m"].abs()
+    errors = pd.concat(runs)
+    error_m, clear = errors["error_m"].abs(), errors["los"]
     return {
         "case": case,
-        "runs with anchors right": sum(run["error_m"].abs().median() < 0.05 for run in runs),
+        "runs with anchors right": sum(run["error_m"].abs().median() < 0.1 for run in runs),
         "heard": error_m.notna().mean(),
         "p50_m": error_m.median(),
-        "within 5 cm": (error_m < 0.05).mean(),
+        "clear within 5 cm": (error_m[clear] < 0.05).mean(),
+        "shadowed within 5 cm": (error_m[~clear] < 0.05).mean(),
     }
 
 
 def timing(seeds: range) -> pd.DataFrame:
     middles_m = [(3.5, 10.0, 2.6), (0.4, 5.9, 2.2), (4.6, 0.3, 2.7), (7.5, 4.4, 2.4)]
     eight = even_anchors([place_m for pair in zip(ANCHORS_M, middles_m, strict=True) for place_m in pair])
+    bands = [{"start_hz": hz, "end_hz": hz + 1500, "duration_s": 0.1} for hz in range(15_000, 21_000, 1700)]
+    in_bands = [
+        each | {"offset_s": 0, "sweep": band} for each, band in zip(even_anchors(), bands, strict=True)
+    ]
+    down = {"start_hz": 21_000, "end_hz": 17_500}
+    in_pairs = [
+        each | {"offset_s": n // 2 * 0.2, "sweep": down if n % 2 else {}}
+        for n, each in enumerate(even_anchors())
+    ]
     scenarios = {
         "walking": office_walk(),
         "standing": office_walk(walker={"route": [(3.1, 6.2)]}),
@@ -121,6 +132,8 @@ def timing(seeds: range) -> pd.DataFrame:
         "a fifth shadowed": office_walk(reality={"sound": {"shadows": {"share": 0.2}}}),
         "20 dB more noise": office_walk(walker={"microphone": {"noise_db": 60}}),
         "eight anchors": office_walk(room_site(anchors=eight, rt60_s=0.5)),
+        "four bands at once": office_walk(room_site(anchors=in_bands, rt60_s=0.5)),
+        "up and down at once": office_walk(room_site(anchors=in_pairs, rt60_s=0.5)),
     }
     rows = [
         _summary(name, [_simulated_errors(scenario, seed) for seed in seeds])
@@ -143,6 +156,10 @@ def main() -> None:
     for path in sys.argv[1:]:
         error_m = abs(dechorate_errors_m(Path(path)))
         print(f"dEchorate: median {np.median(error_m):.3f} m, worst {error_m.max():.3f} m")
+        error_m = abs(
+            np.ravel([dechorate_errors_m(Path(path), hz, hz + 3500) for hz in range(3500, 10_000, 1500)])
+        )
+        print(f"The same in bands of 3.5 kHz: median {np.median(error_m):.3f} m, worst {error_m.max():.3f} m")
     print(timing(range(10)).round(4).to_string(index=False))
 
 

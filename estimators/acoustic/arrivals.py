@@ -48,7 +48,7 @@ def receive(
         yield frame
     if not heard and required:
         raise InputError(f"{audio.source}: {_why_silent(audio, site, channel)}")
-    if unsure > heard / 2:
+    if unsure > heard / 2 and len(site.anchors) > 1:
         log.warning(
             "%s: the anchors may be mixed up, because another order of them fits about as well. "
             "Space their offset_s unevenly, or give one a different sweep",
@@ -106,7 +106,7 @@ def arrival_table(frames: Iterable[Frame], site: Site, candidates: bool = False)
     for index, frame in enumerate(frames):
         is_first = np.arange(CANDIDATES) == frame.first[:, None]
         at = np.nonzero(np.isfinite(frame.arrival_s) if candidates else is_first)
-        values = (frame.arrival_s[at], at[0], frame.std_s[at], frame.snr_db[at], frame.amplitude[at])
+        values = (frame.onset_s[at], at[0], frame.std_s[at], frame.snr_db[at], frame.amplitude[at])
         parts.append(np.column_stack(np.broadcast_arrays(*values, index, frame.drift_ppm, is_first[at])))
     columns = ["time_s", "anchor", "std_s", "snr_db", "amplitude", "frame", "drift_ppm", "first"]
     table = pd.DataFrame(np.concatenate(parts), columns=columns).astype({"frame": int, "first": bool})

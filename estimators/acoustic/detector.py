@@ -10,16 +10,18 @@ from scipy import fft
 
 from twin.acoustics.sweeps import band_hz, sweep_waveform
 from twin.audio import Audio
-from twin.jit import fast_kernel
+from twin.jit import fast_kernel, inlined
 from twin.site import Sweep
 
-TIME, SWEEP, POWER, FLOOR, STD = range(5)  # the columns of a table of peaks
+TIME, SWEEP, POWER, FLOOR, STD, LAG = range(6)  # the columns of a table of peaks
+COLUMNS = LAG + 1
 # Lengths are in cells: one over the bandwidth, which is 0.29 ms or 10 cm for the default sweep.
 _HISTORY_CELLS = 56  # before a peak, from which its floor is taken
 _GUARD_CELLS = 2.5
 _SIDELOBE_CELLS = 4
 _SPREAD_CELLS = 10  # of the filter, beyond the sweep's own length
-_HALF_WIDTH_CELLS = 1.0  # of a lone path's peak, at half its amplitude
+_HALF_CELLS, _QUARTER_CELLS = 1.0, 1.358  # before a lone path's peak, its amplitude is a half, and a quarter
+_LEAST_LAG_CELLS = 0.08
 _RMS_BANDWIDTH = 0.141  # of a Hann window, as a share of its width
 _OVERSAMPLING = 2.3
 _LEAST_SNR = 4.0
@@ -61,14 +63,35 @@ def response(
     return audio.start_s + (first + steps * block / size) / audio.rate_hz, envelope[steps]
 
 
+@inlined
+def _rise(root: np.ndarray, peak: int, level: float, reach: int) -> float:
+    """Where the envelope passes `level` on its way up to a peak, or NaN if it comes from another peak."""
+    for i in range(peak - 1, peak - reach, -1):
+        if root[i] <= level:
+            return i + (level - root[i]) / max(root[i + 1] - root[i], 1e-30)
+        if root[i] > root[i + 1]:
+            break
+    return np.nan
+
+
+@inlined
+def _lag(root: np.ndarray, peak: int, at: float, top: float, snr: float, cell: float) -> float:
+    """How far a peak lies behind the lone path that its rising edge suggests. Later paths disturb that edge least."""
+    share = min(max(3 / math.sqrt(snr), 0.25), 0.5)
+    width = _HALF_CELLS + (_QUARTER_CELLS - _HALF_CELLS) * math.log2(0.5 / share)
+    lag = (at - _rise(root, peak, top * math.sqrt(share), int(_SIDELOBE_CELLS * cell))) / cell - width
+    chance = _LEAST_LAG_CELLS**2 + 9 / snr
+    return cell * (lag - chance / lag) if lag > math.sqrt(chance) else 0.0
+
+
 @fast_kernel
 def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) -> np.ndarray:
-    """Rows of TIME (in samples of its block), block, POWER, FLOOR and STD (in samples)."""
+    """Rows of peaks, with the block in place of SWEEP. Times are in samples of that block."""
     size = envelopes.shape[1]
     power, root, summed = np.empty(size, np.float32), np.empty(size, np.float32), np.zeros(size + 1)
     history, guard, near = int(_HISTORY_CELLS * cell), int(_GUARD_CELLS * cell), int(_SIDELOBE_CELLS * cell)
     close = math.ceil(2.4 * cell)
-    peaks, count = np.empty((len(envelopes) * (size // 2), 5)), 0
+    peaks, count = np.empty((len(envelopes) * (size // 2), COLUMNS)), 0
     for block in range(len(envelopes)):
         for i in range(size):
             power[i] = envelopes[block, i].real ** 2 + envelopes[block, i].imag ** 2
@@ -81,6 +104,9 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
             level = (summed[i - guard] - summed[i - history]) * scale
             floor = max(level**4, highest * _DYNAMIC_RANGE)
             if power[i] <= _LEAST_SNR * floor or power[i] <= power[i - 1] or power[i] < power[i + 1]:
+                continue
+            floor = max(floor, power[i - 2 * near : i].min())  # a click comes out as a long, smooth swell
+            if power[i] <= _LEAST_SNR * floor:
                 continue
             beside, beyond = power[i - close : i + close + 1].max(), power[i - near : i + near + 1].max()
             if power[i] < max(_FIRST_SIDELOBE * beside, _SECOND_SIDELOBE * beyond):
@@ -97,10 +123,11 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
             below, above = root[rise] ** 2, root[rise + 1] ** 2
             edge = rise + min(max((half - below) / max(above - below, 1e-30), 0.0), 1.0)
             # A later path that overlaps pulls the top more than the rising edge.
-            skew = min(abs(i + shift - edge - _HALF_WIDTH_CELLS * cell), cell)
+            skew = min(abs(i + shift - edge - _HALF_CELLS * cell), cell)
             noise = cell**2 * floor / (8 * (math.pi * _RMS_BANDWIDTH) ** 2 * top**4)
             peaks[count, TIME], peaks[count, SWEEP], peaks[count, POWER] = i + shift, block, top**4
             peaks[count, FLOOR], peaks[count, STD] = floor, math.sqrt(max(noise, skew**2 - 2 * noise))
+            peaks[count, LAG] = _lag(root, i, i + shift, top, top**4 / floor, cell)
             count += 1
     return peaks[:count]
 
@@ -126,7 +153,7 @@ class Detector:
         self._waiting = np.concatenate([self._waiting, samples], dtype=np.float32)
         count = (len(self._waiting) - self._block) // self.hop + 1
         if count < 1:
-            return np.empty((0, 5))
+            return np.empty((0, COLUMNS))
         blocks = np.ndarray((count, self._block), np.float32, self._waiting, strides=(4 * self.hop, 4))
         spectra, tables = fft.rfft(blocks), []
         for index, (matched, cell) in enumerate(zip(self._filters, self._cells, strict=True)):
@@ -139,7 +166,7 @@ class Detector:
             )
             block_start = peaks[:, SWEEP] * self.hop + (self.done - self._before)
             peaks[:, TIME] = (peaks[:, TIME] / scale + block_start) / self._rate_hz
-            peaks[:, STD] /= scale * self._rate_hz
+            peaks[:, STD:] /= scale * self._rate_hz
             peaks[:, SWEEP] = index
             tables.append(peaks)
         self._waiting, self.done = self._waiting[count * self.hop :], self.done + count * self.hop

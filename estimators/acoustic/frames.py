@@ -28,6 +28,8 @@ class Frame(NamedTuple):
     settled: bool = False  # whether every other way to match slots with anchors is ruled out
     late: bool = False  # held back while the frame was sought, so no live fix could have come from it
     audio: Audio | None = None  # the samples behind it, where the receiver keeps them
+    # [anchor, candidate]: how much earlier than its peak a path came, going by the peak's rising edge
+    lag_s: np.ndarray | float = 0.0
 
     @classmethod
     def silent(cls, time_s: float, anchors: int) -> "Frame":
@@ -37,6 +39,11 @@ class Frame(NamedTuple):
     @property
     def heard(self) -> np.ndarray:
         return self.first >= 0
+
+    @property
+    def onset_s(self) -> np.ndarray:
+        """As `arrival_s`, but freed of the pull of a ringing speaker or of an echo that follows at once."""
+        return self.arrival_s - self.lag_s
 
     @property
     def strongest(self) -> np.ndarray:

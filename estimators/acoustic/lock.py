@@ -43,10 +43,15 @@ class Lock:
     def step(self, peaks: np.ndarray, scoring: bool, echoes_from_s: float) -> None:
         """Take the next frame."""
         schedule, start_s = self._schedule, self.start_s
-        found = gather(peaks, schedule.sweep, schedule.opens_s, schedule.closes_s, start_s)
+        found = gather(peaks, schedule.sweep, schedule.blur_s, schedule.opens_s, schedule.closes_s, start_s)
         slot_s = schedule.offset_s + (start_s - self._offset_s)
         frame = Frame(
-            start_s + schedule.end_s + _USUAL_FLIGHT_S, slot_s, *found.values, found.first, self.number
+            start_s + schedule.end_s + _USUAL_FLIGHT_S,
+            slot_s,
+            *found.values[:4],
+            found.first,
+            self.number,
+            lag_s=found.values[4],
         )
         first_s, starts = frame.of(frame.arrival_s, frame.first), self.filter.starts
         miss = self._follow(frame, found, first_s)
@@ -123,5 +128,6 @@ class Lock:
             apart = (
                 np.subtract.outer(expected_m[expected_m > _RESOLVED_M], heard_m[heard_m > 0]) / _ECHO_STD_M
             )
-            odds[a] = np.log(0.7 + 2.5 * np.exp(-(apart**2) / 2).max(axis=1, initial=0)).sum()
+            nearest = abs(apart).min(axis=1, initial=np.inf)
+            odds[a] = np.log(0.6 + 1.5 * np.exp(-(nearest**2) / 2) + 3 * np.exp(-4 * nearest**2)).sum()
         return odds

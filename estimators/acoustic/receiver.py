@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from estimators.acoustic.detector import SWEEP, TIME, Detector
+from estimators.acoustic.detector import COLUMNS, SWEEP, TIME, Detector
 from estimators.acoustic.frames import Frame
 from estimators.acoustic.kalman import SweepFilter
 from estimators.acoustic.lock import Lock
@@ -43,7 +43,7 @@ class Receiver:
         self._rate_hz, self._start_s, self._live = rate_hz, start_s, live
         self._detector = Detector(self._schedule.sweeps, rate_hz)
         self._blank = SweepFilter(site, self._z_m, shadowed=0.2)
-        self._peaks = np.empty((0, 5))
+        self._peaks = np.empty((0, COLUMNS))
         self._blocks: list[np.ndarray] | None = [] if keep_audio else None
         self._received, self._dropped = 0, 0
         self._locks: list[Lock] = []

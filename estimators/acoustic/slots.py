@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from estimators.acoustic.detector import FLOOR, POWER, STD, SWEEP, TIME
+from estimators.acoustic.detector import FLOOR, LAG, POWER, STD, SWEEP, TIME
 from estimators.acoustic.frames import CANDIDATES
+from twin.acoustics.sweeps import doppler_s
 from twin.errors import InputError
 from twin.jit import kernel
-from twin.site import Site
+from twin.site import Site, Sweep
 
 _SAME_SLOT_S = 0.005
 _EARSHOT_M = 30.0
@@ -20,12 +21,21 @@ _MOST_LEAD_S = 0.06
 _LOOK_BACK_S = 0.015
 _ECHOES_S, _OVER_ECHOES = 0.025, 4.0
 ONSET_SNR = 10 ** (13 / 10)
-_FIRST_PATH = 10 ** (
-    -14.5 / 10
-)  # of the strongest. Crosstalk and ringing lie below it, but so may a shadowed path
+# Of the strongest peak. Crosstalk lies below the first. A path above the second counts if echoes soon follow it.
+_FIRST_PATH, _SHADOWED_PATH = 10 ** (-14.5 / 10), 10 ** (-24 / 10)
+_SOON_S, _OVER_RINGING = 0.004, 10.0
+_SIDELOBE_CELLS, _WALKING_MACH = 2.8, 0.003
+_FAINTEST = 10 ** (-35 / 10)  # of the loudest peak lately: fainter ones do not set the frame
+_STRAYS_S, _FLUTTER_S = 0.045, 0.07
+_LULL_S, _OVER_LULL = 0.01, 20.0
 _CANDIDATE = 10 ** (-32 / 10)
 _LEAST_CONTRAST = 2.5
 _MOST_EARLY = 3
+
+
+def _blur_s(sweep: Sweep) -> float:
+    """How far ahead of a path a weak peak may be its sidelobe, or scattered sound with another Doppler shift."""
+    return max(_SIDELOBE_CELLS / abs(sweep.end_hz - sweep.start_hz), _WALKING_MACH * abs(doppler_s(sweep)))
 
 
 class Schedule:
@@ -38,6 +48,7 @@ class Schedule:
         self.sweep = np.array([self.sweeps.index(anchor.sweep) for anchor in site.anchors])
         self.offset_s = np.array([anchor.offset_s for anchor in site.anchors])
         self.duration_s = np.array([anchor.sweep.duration_s for anchor in site.anchors])
+        self.blur_s = np.array([_blur_s(anchor.sweep) for anchor in site.anchors])
         # [anchor, other]: how long after its own slot the other's comes, where their sweeps are alike.
         apart_s = (self.offset_s - self.offset_s[:, None]) % self.frame_s
         apart_s[
@@ -69,7 +80,7 @@ def _check_distinct(site: Site) -> None:
 
 
 class Gathered(NamedTuple):
-    values: np.ndarray  # [arrival_s, std_s, snr_db, amplitude][anchor, candidate]
+    values: np.ndarray  # [arrival_s, std_s, snr_db, amplitude, lag_s][anchor, candidate]
     first: np.ndarray
     prior: np.ndarray  # [anchor, candidate]: the odds that it is the straight path, by its looks alone
     onset: np.ndarray  # [anchor]: from 0 to 1, how clearly the sweep stands out from what came before
@@ -95,11 +106,49 @@ def _loudest_before(peaks: np.ndarray, row: int, span_s: float) -> tuple[float, 
 @kernel
 def _clearness(peaks: np.ndarray, low: int, power: np.ndarray) -> np.ndarray:
     """For each peak from row `low` on: 1 if it is clear of its floor, and 2 if also of earlier sweeps' last echoes."""
-    clear = np.zeros(len(power), np.int64)
+    clear, weak = np.zeros(len(power), np.int64), power.max() / 10
     for p in range(len(power)):
         if power[p] > ONSET_SNR * peaks[low + p, FLOOR]:
-            clear[p] = 1 + (power[p] > _OVER_ECHOES * _loudest_before(peaks, low + p, _ECHOES_S)[1])
+            echo = _OVER_ECHOES * _loudest_before(peaks, low + p, _ECHOES_S)[1]
+            if echo < power[p] < weak:  # between parallel walls, echoes come back in bursts
+                echo = _loudest_before(peaks, low + p, _FLUTTER_S)[1]
+            clear[p] = 1 + (power[p] > echo)
     return clear
+
+
+@kernel
+def _is_stray(peaks: np.ndarray, low: int, power: np.ndarray, p: int) -> bool:
+    """Whether a peak is more like the late echoes of earlier sweeps than like the strongest in its slot."""
+    highest, third = _loudest_before(peaks, low + p, _STRAYS_S)
+    if third < 10 * peaks[low + p, FLOOR]:
+        return False
+    for later in range(p + 1, len(power)):  # after a true onset, no lull ends in a louder one
+        if power[later] > max(2 * power[p], _OVER_LULL * _loudest_before(peaks, low + later, _LULL_S)[0]):
+            return True
+    soon = np.searchsorted(peaks[low : low + len(power), TIME], peaks[low + p, TIME] + _SOON_S)
+    supported = (power[p + 1 : soon] > power[p] / 2).any() or 4 * power[p] > power.max()
+    return power[p] ** 2 <= (third if supported else highest) * power.max()
+
+
+@kernel
+def _first_path(peaks: np.ndarray, low: int, power: np.ndarray, clear: np.ndarray, blur_s: float) -> int:
+    """The earliest strong peak that is no stray, or a shadowed one that leads up to it. −1 for none."""
+    strongest, first = power.max(), -1
+    for p in range(len(power)):
+        if clear[p] == 2 and power[p] >= _FIRST_PATH * strongest and not _is_stray(peaks, low, power, p):
+            first = p
+            break
+    reached_s = peaks[low + first, TIME]
+    for p in range(first - 1, -1, -1):
+        time_s = peaks[low + p, TIME]
+        if time_s < reached_s - _SOON_S:
+            break
+        if clear[p] and power[p] > _SHADOWED_PATH * strongest:
+            reached_s = time_s
+            sudden = power[p] > _OVER_RINGING * _loudest_before(peaks, low + p, _STRAYS_S)[1]
+            if clear[p] == 2 and sudden and time_s < peaks[low + first, TIME] - blur_s:
+                first = p
+    return first
 
 
 @kernel
@@ -115,11 +164,16 @@ def _candidates(power: np.ndarray, clear: np.ndarray, first: int, least: float) 
 
 @kernel
 def gather(
-    peaks: np.ndarray, sweep: np.ndarray, opens_s: np.ndarray, closes_s: np.ndarray, start_s: float
+    peaks: np.ndarray,
+    sweep: np.ndarray,
+    blur_s: np.ndarray,
+    opens_s: np.ndarray,
+    closes_s: np.ndarray,
+    start_s: float,
 ) -> Gathered:
     """The candidates of the frame that starts at `start_s`."""
     anchors, time_s = len(sweep), peaks[:, TIME]
-    values, prior = np.full((4, anchors, CANDIDATES), np.nan), np.zeros((anchors, CANDIDATES))
+    values, prior = np.full((5, anchors, CANDIDATES), np.nan), np.zeros((anchors, CANDIDATES))
     firsts, onset = np.full(anchors, -1), np.zeros(anchors)
     for a in range(anchors):
         low, high = (
@@ -130,11 +184,12 @@ def gather(
             continue
         power = np.where(peaks[low:high, SWEEP] == sweep[a], peaks[low:high, POWER], 0.0)
         clear, strongest = _clearness(peaks, low, power), power.max()
-        fit = (clear == 2) & (power >= _FIRST_PATH * strongest)
-        first = int(np.argmax(fit))
+        first = _first_path(peaks, low, power, clear, blur_s[a])
+        if first < 0:
+            continue
         quiet = peaks[low + first, FLOOR]
         contrast = strongest / max(8 * quiet, _loudest_before(peaks, low + first, _LOOK_BACK_S)[0])
-        if not fit[first] or contrast < _LEAST_CONTRAST:
+        if contrast < _LEAST_CONTRAST:
             continue
         onset[a] = min(math.log(contrast) / 3, 1.0)
         for c, p in enumerate(
@@ -145,6 +200,7 @@ def gather(
                 10 * math.log10(power[p] / peaks[low + p, FLOOR]),
                 math.sqrt(power[p]),
             )
+            values[4, a, c] = peaks[low + p, LAG]
             if p == first:
                 prior[a, c], firsts[a] = 1.0, c
             elif p < first:
@@ -160,10 +216,10 @@ def loud(peaks: np.ndarray) -> np.ndarray:
 
 
 def frame_starts_s(peaks: np.ndarray, schedule: Schedule, from_s: float, to_s: float) -> list[float]:
-    """Each frame start that would put a loud onset of the frame's span after `from_s` in some anchor's slot, the likeliest first."""
+    """Each frame start that would put a loud onset just after `from_s` in some anchor's slot, the likeliest first."""
     known = peaks[: peaks[:, TIME].searchsorted(to_s)]
     span = known[slice(*known[:, TIME].searchsorted([from_s, from_s + schedule.frame_s]))]
-    onsets = loud(span)
+    onsets = loud(span[span[:, POWER] > _FAINTEST * known[:, POWER].max(initial=0)])
     frame_s, scored = schedule.frame_s, []
     for index in range(len(schedule.sweeps)):
         offsets_s, own = (
@@ -178,7 +234,12 @@ def frame_starts_s(peaks: np.ndarray, schedule: Schedule, from_s: float, to_s: f
             for start_s in loudest_s - offsets_s - 0.01:
                 turns = np.ceil((from_s - 0.0101 - start_s - schedule.offset_s) / frame_s) * frame_s
                 found = gather(
-                    known, schedule.sweep, schedule.opens_s + turns, schedule.closes_s + turns, start_s
+                    known,
+                    schedule.sweep,
+                    schedule.blur_s,
+                    schedule.opens_s + turns,
+                    schedule.closes_s + turns,
+                    start_s,
                 )
                 heard = np.flatnonzero(found.first >= 0)
                 if len(heard):

@@ -80,19 +80,42 @@ def test_measured_responses_are_timed_within_5_cm(data):
     assert abs(dechorate_errors_m(data / "dechorate" / "data_rooge.mat")).max() < 0.05
 
 
+def test_a_real_speakers_ringing_costs_a_narrow_sweep_little(data):
+    error_m = dechorate_errors_m(data / "dechorate" / "data_rooge.mat", 6000, 9500)
+    assert abs(error_m).max() < 0.06  # the peaks are up to 0.21 m late
+
+
+@pytest.mark.parametrize("behind_m", np.arange(0.04, 0.2, 0.013))
+def test_an_echo_that_merges_with_the_first_path_does_not_delay_it(behind_m):
+    table = arrivals(played([(0.1, 0.5), (0.1 + behind_m / 344, 0.4)], noise=0.01), LONE)
+    assert abs(table["time_s"].item() - 0.1) * 344 < 0.04
+
+
+@pytest.mark.parametrize(("echo_s", "first_s"), [(0.102, 0.1), (0.11, 0.11)])
+def test_a_faint_peak_is_a_shadowed_path_only_if_an_echo_soon_follows(echo_s, first_s):
+    table = arrivals(played([(0.1, 0.1), (echo_s, 1)], noise=0.01), LONE)
+    assert table["time_s"].item() == pytest.approx(first_s, abs=1e-5)
+
+
+def test_clicks_and_a_faint_last_echo_are_not_sweeps():
+    samples = played([(0.1, 1), (0.51, 1e-3)], duration_s=3, noise=1e-5).read(0, 144_000)
+    samples[[70_000, 100_000, -1]] += 1
+    assert arrivals(Audio.of(samples, 48_000), LONE)["time_s"].tolist() == pytest.approx([0.1], abs=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("speed_m_s", [0, 0.7])
 def test_even_slots_are_told_apart_in_audio_from_pyroomacoustics(seed, speed_m_s):
     site = room_site(anchors=even_anchors())
     audio, sweeps = peer_recording(site, seed, 16, speed_m_s=speed_m_s)
-    assert share_timed(audio, sweeps, site) > 0.85
+    assert share_timed(audio, sweeps[sweeps["los"]], site) > 0.9
 
 
 @pytest.mark.parametrize(
     "slots",
     [
         [(0, {}), (0.1, {}), (0.2, {}), (0.3, {})],
-        [(0, {}), (0, DOWN), (0.25, {}), (0.25, DOWN)],
+        [(0, {}), (0.125, DOWN), (0.25, {}), (0.35, DOWN)],
         [
             (0, {"start_hz": low_hz, "end_hz": low_hz + 1500, "duration_s": 0.1})
             for low_hz in (15_000, 16_700, 18_400, 20_100)
