@@ -14,6 +14,7 @@ COSINES = np.linspace(0, 1, 65)
 AIR = -1
 _LOW_FURNITURE_M = 1.1  # below this, sides cast shadows but their reflections are left out
 _PANEL_M = 0.02  # each side of a piece of furniture
+_LEAST_CORNER_M = 0.002
 _MASONRY = ("concrete", "brick")
 
 
@@ -80,6 +81,19 @@ def _side_thickness_m(obstacle: Obstacle) -> float:
     return min(2 * polygon.area / polygon.length, 1.0) if obstacle.material in _MASONRY else _PANEL_M
 
 
+def _solid_corners(floor: Floor) -> list[Segment]:
+    """From each bend of a centre line out to the wall's corner. Sound is too short a wave to slip through there."""
+    spurs = []
+    for wall in floor.walls:
+        for segment in split_wall(wall):
+            mitre_m = segment.mitres[1] * wall.thickness_m / 2
+            beyond_m = mitre_m @ (segment.end - segment.start) / segment.length_m
+            if abs(beyond_m) > _LEAST_CORNER_M:
+                points = (tuple(segment.end), tuple(segment.end + np.sign(beyond_m) * mitre_m))
+                spurs += split_wall(wall.model_copy(update={"points": points}))
+    return spurs
+
+
 def _edges(pieces: list[tuple[np.ndarray, np.ndarray, float]]) -> np.ndarray:
     """Wall ends, jambs and convex corners: the ends of pieces round which more than a half turn is free."""
     if not pieces:
@@ -138,6 +152,10 @@ def build_scene(floor: Floor, medium: Medium) -> Scene:
         mirrors: tuple[int, ...] = (1,) if obstacle.height_m >= _LOW_FURNITURE_M else ()
         segments += [(side, _side_thickness_m(obstacle), mirrors) for side in _obstacle_sides(obstacle)]
 
+    first_spur = len(segments)
+    if isinstance(medium, Sound):
+        segments += [(spur, spur.wall.thickness_m, ()) for spur in _solid_corners(floor)]
+
     door_index = {id(door): index for index, door in enumerate(floor.doors)}
     walls, openings, faces, screens, pieces = [], [], [], [], []
     for index, (segment, thickness_m, mirrors) in enumerate(segments):
@@ -155,7 +173,7 @@ def build_scene(floor: Floor, medium: Medium) -> Scene:
                 if opening.kind != "window":
                     solid = False
                     continue
-            if mirrors:
+            if mirrors or index >= first_spur:
                 pieces.append((a, b, top_m))
             if top_m == floor.height_m:
                 screens.append([*a, *b, least_loss(used[0], inner)])
