@@ -1,13 +1,12 @@
 """Opening, keeping and saving what the page edits."""
 
-import json
 import os
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from indoortwin.studio.folder import YAML, Folder
 from scenarios.catalogue import bundled_scenarios
@@ -29,6 +28,15 @@ class Picture(Model):
     file: PictureFile
     width_m: float = Field(gt=0)
     origin_m: Point2 = (0.0, 0.0)
+
+
+class Kept(Model):
+    """What outlasts a reload and a restart."""
+
+    source: str
+    files: dict[str, str] = Field(default_factory=dict)
+    picture: Picture | None = None
+    draft: dict[str, Any] | None = None
 
 
 @dataclass
@@ -85,29 +93,29 @@ def _read(folder: Folder, source: str) -> Document | None:
     return Document(source, scenario, scenario, files)
 
 
-def _kept(path: Path) -> dict[str, Any]:
+def _kept(path: Path) -> Kept | None:
     try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
+        return Kept.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
 
 
 def open_document(folder: Folder, source: str) -> Document:
     """With the unsaved work and the picture that were kept for it, even if its file has since gone."""
-    kept = _kept(folder.own_for(source, ".json"))
+    path = folder.own_for(source, ".json")
+    kept = _kept(path) or Kept(source=source)
     try:
         document = _read(folder, source)
     except InputError:
-        if not kept.get("draft"):
+        if not kept.draft:
             raise
         document = None
-    if kept.get("draft"):
-        scenario = scenario_of(kept["draft"], source)[0]
-        document = Document(source, scenario, document and document.saved, kept["files"])
+    if kept.draft:
+        scenario = scenario_of(kept.draft, f"{path} (the unsaved work on {source})")[0]
+        document = Document(source, scenario, document.saved if document else None, kept.files)
     if document is None:
         raise InputError(f"{source}: nothing of that name to open")
-    document.picture = Picture(**kept["picture"]) if kept.get("picture") else None
-    return document
+    return replace(document, picture=kept.picture)
 
 
 def forget(folder: Folder, source: str) -> None:
@@ -122,14 +130,13 @@ def keep(folder: Folder, document: Document) -> None:
         forget(folder, document.source)
         return
     draft = draft_of(document.scenario) if document.unsaved else None
-    picture = document.picture and document.picture.model_dump()
-    kept = {"source": document.source, "files": document.files, "picture": picture, "draft": draft}
-    write_text(folder.own_for(document.source, ".json"), json.dumps(kept))
+    kept = Kept(source=document.source, files=document.files, picture=document.picture, draft=draft)
+    write_text(folder.own_for(document.source, ".json"), kept.model_dump_json())
 
 
 def unsaved_sources(folder: Folder) -> list[str]:
-    kept = [_kept(folder.own(path.name)) for path in sorted(folder.own().glob("*.json"))]
-    return [each["source"] for each in kept if each.get("draft")]
+    kept = (_kept(folder.own(path.name)) for path in folder.own().glob("*.json"))
+    return sorted(each.source for each in kept if each and each.draft)
 
 
 def targets(folder: Folder, names: dict[str, str]) -> dict[str, Path]:

@@ -76,7 +76,10 @@ def _rows(table: pd.DataFrame) -> list[list[float]]:
 
 
 def level_view(level: Site) -> Json:
-    return {"site": level.model_dump(mode="json", exclude={"calibration"}), "outline": rings_view(outline_of(level))}
+    return {
+        "site": level.model_dump(mode="json", exclude={"calibration"}),
+        "outline": rings_view(outline_of(level)),
+    }
 
 
 def playback_view(title: str, playback: Playback) -> Json:

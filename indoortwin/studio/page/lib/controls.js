@@ -20,7 +20,10 @@ export const note = (...text) => h("p.note", {}, text);
 const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
 export const text = (label, value, set, props) =>
-  field(label, h("input", { type: "text", spellcheck: "false", value, onchange: (event) => set(event.target.value), ...props }));
+  field(
+    label,
+    h("input", { type: "text", spellcheck: "false", value, onchange: (event) => set(event.target.value), ...props }),
+  );
 
 /** A decimal comma will do. An empty field gives null, and what is no number is passed on to be refused. */
 export function number(label, value, set, props) {
@@ -41,7 +44,12 @@ export const select = (label, value, options, set) =>
 export const choice = (label, ...rest) => field(label, select(label, ...rest));
 
 export const tick = (label, checked, set, props) =>
-  h("label.tick", {}, h("input", { type: "checkbox", checked, onchange: (event) => set(event.target.checked), ...props }), label);
+  h(
+    "label.tick",
+    {},
+    h("input", { type: "checkbox", checked, onchange: (event) => set(event.target.checked), ...props }),
+    label,
+  );
 
 export const segmented = (value, options, set) =>
   h(
@@ -56,6 +64,25 @@ export const table = (label, head, rows) =>
   h(
     "table",
     { "aria-label": label },
-    head && h("thead", {}, h("tr", {}, head.map((cell) => h("th", {}, cell)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))))),
+    head &&
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          head.map((cell) => h("th", {}, cell)),
+        ),
+      ),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) =>
+        h(
+          "tr",
+          {},
+          cells.map((cell) => h("td", {}, cell)),
+        ),
+      ),
+    ),
   );

@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { fit } from "../stage/view.js";
 import { accept, settled } from "./edits.js";
 import { forgetMap } from "./predictions.js";
-import { devicesOf, state, tell, update } from "./state.js";
+import { devicesOf, state, update } from "./state.js";
 
 const SIMULATED_AT_FIRST = 4; // a paper's whole list takes minutes
 
@@ -14,7 +14,7 @@ export function load(document) {
   update({ skipped: new Set(document.entrants.slice(SIMULATED_AT_FIRST).map((each) => each.title)) });
   accept(document, { undo: [], redo: [] });
   if (!devicesOf(state.draft).length) update({ mode: "building" });
-  tell(document.notes ?? []);
+  update({ imported: document.notes ?? [] });
   fit();
 }
 

@@ -4,7 +4,7 @@ import { played, state, update } from "./state.js";
 
 const SHOWN_AT_FIRST = 2;
 const SPEEDS = [1, 2, 4, 8, 16, 64];
-const WATCHED_S = 45; // about how long a walk takes to watch, at the speed that it starts with
+const WATCHED_S = 60; // about how long a walk takes to watch, at the speed that it starts with
 let lastFrameMs = null;
 
 export const speeds = SPEEDS.map((speed) => [speed, `${speed}×`]);
@@ -17,9 +17,9 @@ export function setPlayback(changes) {
   }
 }
 
-function advance(nowMs) {
+function advance() {
   const { playing, time, speed, end } = played() ?? {};
-  const next = Math.min(time + (speed * Math.max(nowMs - lastFrameMs, 0)) / 1000, end);
+  const next = Math.min(time + (speed * (performance.now() - lastFrameMs)) / 1000, end);
   lastFrameMs = null;
   if (state.playback) setPlayback(playing ? { time: next, playing: next < end } : { playing: false });
 }

@@ -27,7 +27,7 @@ export function valueAt(share) {
 
 /** Colours keep their meaning from one edit to the next, until they no longer tell places apart. */
 export function rescale(afresh = false) {
-  const maps = [state.map, state.compare?.map].filter((map) => map?.layers);
+  const maps = [state.map, state.compare?.map].filter((map) => map?.critical); // those with devices
   if (LAYERS[state.layer].fixed || !maps.length) return update({ scale: LAYERS[state.layer].fixed });
   const values = Float32Array.from(maps.flatMap((map) => [...map.layers[state.layer]]).filter(Number.isFinite)).sort();
   const at = (share) => values[Math.floor(share * (values.length - 1))];

@@ -9,6 +9,7 @@ export const state = {
   bitmap: null,
   history: { undo: [], redo: [] },
   unsent: 0,
+  imported: [], // what an upload took, skipped and assumed
 
   mode: "devices",
   tool: "select",

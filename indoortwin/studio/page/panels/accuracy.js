@@ -7,7 +7,7 @@ import { scene, shownMap, showsBefore, state } from "../model/state.js";
 function figure(title, name) {
   const value = shownMap()?.[name];
   const before = state.compare?.map ?? state.baseline;
-  const change = showsBefore() ? 0 : value - before?.[name];
+  const change = showsBefore() || !before?.critical ? 0 : value - before[name];
   return h(
     "div.figure",
     {},

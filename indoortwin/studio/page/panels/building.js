@@ -1,7 +1,19 @@
 // The panel of the Building mode.
 
 import { materialColour } from "../lib/colours.js";
-import { button, choice, heading, iconButton, note, number, row, section, swatch, text, tick } from "../lib/controls.js";
+import {
+  button,
+  choice,
+  heading,
+  iconButton,
+  note,
+  number,
+  row,
+  section,
+  swatch,
+  text,
+  tick,
+} from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { commit, edit, setter } from "../model/edits.js";
 import { floorOf, partOf, shownDraft, state, update } from "../model/state.js";
@@ -30,8 +42,12 @@ const FIELDS = {
     wall.loss_db != null && number("Measured loss, dB, in place of the material's", wall.loss_db, set("loss_db")),
   ],
   openings: (opening, set) => [
-    row(choice("Kind", opening.kind, ["door", "window", "passage"], set("kind")), number("Top, m", opening.top_m, set("top_m"))),
-    opening.kind !== "passage" && materials(opening.material ?? (opening.kind === "door" ? "wood" : "glass"), set("material")),
+    row(
+      choice("Kind", opening.kind, ["door", "window", "passage"], set("kind")),
+      number("Top, m", opening.top_m, set("top_m")),
+    ),
+    opening.kind !== "passage" &&
+      materials(opening.material ?? (opening.kind === "door" ? "wood" : "glass"), set("material")),
     opening.kind === "door" && tick("Stands open", opening.open, set("open")),
   ],
   obstacles: (obstacle, set) => [
@@ -84,18 +100,46 @@ function site() {
 
 function underlay(picture) {
   if (!picture) {
-    return section("underlay", heading("Plan image"), note("Draw over a scan or a screenshot."), filePicker("Choose a picture", "under"));
+    return section(
+      "underlay",
+      heading("Plan image"),
+      note("Draw over a scan or a screenshot."),
+      filePicker("Choose a picture", "under"),
+    );
   }
   const set = (changes) => commit({ picture: { ...picture, ...changes } });
-  const origin = (label, axis) => number(label, picture.origin_m[axis], (value) => set({ origin_m: picture.origin_m.with(axis, value) }));
+  const origin = (label, axis) =>
+    number(label, picture.origin_m[axis], (value) => set({ origin_m: picture.origin_m.with(axis, value) }));
   return section(
     "underlay",
-    heading("Plan image", iconButton("trash", "Remove the picture", () => commit({ picture: null }))),
-    row(number("Width, m", picture.width_m, (width_m) => set({ width_m })), origin("Left, m", 0), origin("Bottom, m", 1)),
+    heading(
+      "Plan image",
+      iconButton("trash", "Remove the picture", () => commit({ picture: null })),
+    ),
+    row(
+      number("Width, m", picture.width_m, (width_m) => set({ width_m })),
+      origin("Left, m", 0),
+      origin("Bottom, m", 1),
+    ),
   );
 }
 
+const imported = (lines) =>
+  section(
+    "imported",
+    heading(
+      "From the upload",
+      iconButton("close", "Hide these notes", () => update({ imported: [] })),
+    ),
+    lines.map((line) => note(line)),
+  );
+
 export function buildingPanel() {
   const part = partOf(shownDraft(), state.selection);
-  return [accuracy(), state.tool === "wall" ? pen() : part ? inspector(state.selection, part) : site(), underlay(state.picture)];
+  return [
+    accuracy(),
+    state.tool === "wall" ? pen() : part ? inspector(state.selection, part) : site(),
+    underlay(state.picture),
+    state.imported.length > 0 && imported(state.imported),
+  ];
 }

@@ -25,11 +25,16 @@ const anchorFields = (anchor, set) => [
     number("Plays at, s", anchor.offset_s, set("offset_s")),
     anchor.aim && number("Beam, degrees", anchor.beam_deg, set("beam_deg")),
   ),
-  tick("Aimed: drag its handle to turn it", Boolean(anchor.aim), (aimed) => set("aim")(aimed ? firstAim(anchor) : null)),
+  tick("Aimed: drag its handle to turn it", Boolean(anchor.aim), (aimed) =>
+    set("aim")(aimed ? firstAim(anchor) : null),
+  ),
 ];
 
 const apFields = (ap, set) =>
-  row(text("SSID", ap.ssid, (ssid) => set("ssid")(ssid || null)), text("MAC", ap.mac, (mac) => set("mac")(mac || null)));
+  row(
+    text("SSID", ap.ssid, (ssid) => set("ssid")(ssid || null)),
+    text("MAC", ap.mac, (mac) => set("mac")(mac || null)),
+  );
 
 function inspector(which, device) {
   const set = (name) => setter(which, name);
@@ -47,5 +52,9 @@ function inspector(which, device) {
 export function devicesPanel() {
   const device = partOf(shownDraft(), state.selection);
   if (device && state.probe) return [accuracy(), pathsSection(state.probe, device)];
-  return [accuracy(), device && inspector(state.selection, device), state.compare ? comparison(state.compare) : optimiser()];
+  return [
+    accuracy(),
+    device && inspector(state.selection, device),
+    state.compare ? comparison(state.compare) : optimiser(),
+  ];
 }

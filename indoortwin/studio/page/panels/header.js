@@ -27,7 +27,8 @@ export function header() {
       h("img", { src: "icon.svg", alt: "indoortwin" }),
       h("h1", { title: document.source }, draft.site.name),
       floors.length > 1 && select("Floor", floors[document.floor], floors, chooseFloor),
-      (document.unsaved || unsent > 0) && h("span.badge", { title: "Kept if you reload or stop the studio" }, "Unsaved"),
+      (document.unsaved || unsent > 0) &&
+        h("span.badge", { title: "Kept if you reload or stop the studio" }, "Unsaved"),
     ),
     h("nav", { "aria-label": "Mode" }, segmented(state.mode, modes, chooseMode)),
     h(

@@ -27,12 +27,17 @@ function askToDiscard(source) {
     await showOpen();
   };
   showDialog("Discard unsaved work?", () =>
-    form(discard, h("p", {}, `The changes to ${nameOf(source)} will be lost.`), buttons(button("Keep them", showOpen), submit("Discard"))),
+    form(
+      discard,
+      h("p", {}, `The changes to ${nameOf(source)} will be lost.`),
+      buttons(button("Keep them", showOpen), submit("Discard")),
+    ),
   );
 }
 
 function body({ documents, unsaved }) {
-  const discardButton = (source) => iconButton("trash", `Discard the changes to ${nameOf(source)}`, () => askToDiscard(source));
+  const discardButton = (source) =>
+    iconButton("trash", `Discard the changes to ${nameOf(source)}`, () => askToDiscard(source));
   const names = Array.from({ length: unsaved.length + 1 }, (_, index) => `new:untitled${index ? `-${index + 1}` : ""}`);
   const fresh = names.find((source) => !unsaved.includes(source));
   return h(
@@ -43,15 +48,27 @@ function body({ documents, unsaved }) {
       {},
       h("h3", {}, "Start"),
       h("div.row", {}, filePicker("Upload a drawing"), button("New room", attempt(opener(fresh)))),
-      note(`DXF, IFC, GeoJSON, OpenIntent, a mesh, a picture, a CSV of devices or YAML, up to ${state.choices.upload_bytes / 1e6} MB.`),
-      group("Unsaved work", unsaved.map((source) => entry(nameOf(source), "", opener(source), discardButton(source)))),
-      group("In this folder", documents.map((name) => entry(name, "", opener(`file:${name}`))), "No sites or scenarios yet."),
+      note(
+        `DXF, IFC, GeoJSON, OpenIntent, a mesh, a picture, a CSV of devices or YAML, up to ${state.choices.upload_bytes / 1e6} MB.`,
+      ),
+      group(
+        "Unsaved work",
+        unsaved.map((source) => entry(nameOf(source), "", opener(source), discardButton(source))),
+      ),
+      group(
+        "In this folder",
+        documents.map((name) => entry(name, "", opener(`file:${name}`))),
+        "No sites or scenarios yet.",
+      ),
       h("p.note.path", {}, state.choices.folder),
     ),
     h(
       "div",
       {},
-      group("Bundled", Object.entries(state.choices.bundled).map(([name, about]) => entry(name, about, opener(`bundled:${name}`)))),
+      group(
+        "Bundled",
+        Object.entries(state.choices.bundled).map(([name, about]) => entry(name, about, opener(`bundled:${name}`))),
+      ),
     ),
   );
 }

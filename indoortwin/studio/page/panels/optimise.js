@@ -1,15 +1,37 @@
 // Asking for a better layout, and comparing it with the one before.
 
-import { button, choice, heading, metres, note, number, percent, row, section, segmented, table, tick } from "../lib/controls.js";
+import {
+  button,
+  choice,
+  heading,
+  metres,
+  note,
+  number,
+  percent,
+  row,
+  section,
+  segmented,
+  table,
+  tick,
+} from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { undo } from "../model/edits.js";
 import { startJob } from "../model/jobs.js";
+import { rescale } from "../model/scale.js";
 import { devicesOf, state, update } from "../model/state.js";
 
 const CHECKING_WALKS = 3;
 const APS_AT_FIRST = 6;
-const MOUNTS = [["any", "Anywhere"], ["ceiling", "Ceiling"], ["wall", "Walls"]];
-const KINDS = [["aps", "APs"], ["anchors", "Anchors"], ["both", "Both"]];
+const MOUNTS = [
+  ["any", "Anywhere"],
+  ["ceiling", "Ceiling"],
+  ["wall", "Walls"],
+];
+const KINDS = [
+  ["aps", "APs"],
+  ["anchors", "Anchors"],
+  ["both", "Both"],
+];
 
 const count = (draft, kind) => devicesOf(draft).filter((each) => each.kind === kind).length;
 
@@ -17,7 +39,14 @@ const count = (draft, kind) => devicesOf(draft).filter((each) => each.kind === k
 function currentGoal() {
   const [aps, anchors] = [count(state.draft, "access_points"), count(state.draft, "anchors")];
   const counts = { aps: aps || (anchors ? null : APS_AT_FIRST), anchors: anchors || null };
-  return { by: "count", ...counts, kind: anchors && !aps ? "anchors" : "aps", mounts: "any", replace: true, ...state.goal };
+  return {
+    by: "count",
+    ...counts,
+    kind: anchors && !aps ? "anchors" : "aps",
+    mounts: "any",
+    replace: true,
+    ...state.goal,
+  };
 }
 
 function optimise(event) {
@@ -34,7 +63,10 @@ export function optimiser() {
   const set = (name) => (value) => update({ goal: { ...state.goal, [name]: value } });
   const fields =
     goal.by === "count"
-      ? [number("APs", goal.aps, set("aps"), { placeholder: "none" }), number("Anchors", goal.anchors, set("anchors"), { placeholder: "none" })]
+      ? [
+          number("APs", goal.aps, set("aps"), { placeholder: "none" }),
+          number("Anchors", goal.anchors, set("anchors"), { placeholder: "none" }),
+        ]
       : [number("P90, m", goal.target_p90_m, set("target_p90_m")), choice("With", goal.kind, KINDS, set("kind"))];
   return section(
     "optimise",
@@ -42,7 +74,14 @@ export function optimiser() {
     h(
       "form",
       { onsubmit: optimise },
-      segmented(goal.by, [["count", "By number"], ["target", "By target"]], set("by")),
+      segmented(
+        goal.by,
+        [
+          ["count", "By number"],
+          ["target", "By target"],
+        ],
+        set("by"),
+      ),
       row(fields, choice("Mounts", goal.mounts, MOUNTS, set("mounts"))),
       h(
         "div",
@@ -63,22 +102,40 @@ const FIGURES = {
   Availability: (map) => percent(map.availability),
 };
 
+function keep() {
+  update({ compare: null });
+  rescale();
+}
+
 export function comparison(compare) {
   const both = [compare, state];
   const show = (showing) => update({ compare: { ...compare, showing }, selection: null, probe: null });
-  const figures = Object.entries(FIGURES).map(([name, of]) => [name, ...both.map(({ map }) => (map?.critical ? of(map) : "–"))]);
-  const counts = [["APs", "access_points"], ["Anchors", "anchors"]]
+  const figures = Object.entries(FIGURES).map(([name, of]) => [
+    name,
+    ...both.map(({ map }) => (map?.critical ? of(map) : "–")),
+  ]);
+  const counts = [
+    ["APs", "access_points"],
+    ["Anchors", "anchors"],
+  ]
     .map(([name, kind]) => [name, ...both.map(({ draft }) => count(draft, kind))])
     .filter(([, before, after]) => before || after);
   return section(
     "compare",
     heading("Before and after"),
-    segmented(compare.showing, [["before", "Before"], ["after", "After"]], show),
+    segmented(
+      compare.showing,
+      [
+        ["before", "Before"],
+        ["after", "After"],
+      ],
+      show,
+    ),
     table("Before and after", ["Predicted", "Before", "After"], [...figures, ...counts]),
     note(
       compare.simulated_p90_m && `Simulated walks give the new layout a P90 of ${metres(compare.simulated_p90_m)}. `,
       "Dotted rings mark the other layout.",
     ),
-    row(button("Go back", undo), button("Keep it", () => update({ compare: null }), { class: "primary" })),
+    row(button("Go back", undo), button("Keep it", keep, { class: "primary" })),
   );
 }

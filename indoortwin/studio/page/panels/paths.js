@@ -50,12 +50,19 @@ const explanation = ({ true_m, bias_m, causes_m, reasons, paths }, pointed) => [
   ]),
   profile(paths, pointed),
   note(paths[pointed] ? described(paths[pointed]) : "Point at a path to find it on the plan."),
-  h("div.reasons", {}, reasons.map((reason) => h("p", {}, reason))),
+  h(
+    "div.reasons",
+    {},
+    reasons.map((reason) => h("p", {}, reason)),
+  ),
 ];
 
 export const pathsSection = ({ link, problem, pointed }, device) =>
   section(
     "paths",
-    heading(`Paths from ${device.id}`, iconButton("close", "Hide the paths", () => update({ probe: null }))),
+    heading(
+      `Paths from ${device.id}`,
+      iconButton("close", "Hide the paths", () => update({ probe: null })),
+    ),
     link ? explanation(link, pointed) : note(problem ?? "Tracing…"),
   );

@@ -18,7 +18,9 @@ async function save(names, overwrite) {
   const answer = await call("save", { revision: state.document.revision, ...names, overwrite });
   if (answer.existing) return askToReplace(names, answer.existing);
   const { site, scenario } = answer.written;
-  const command = scenario ? `indoortwin run ${quoted(scenario)} --out results` : `indoortwin plan ${quoted(site)} --out plan`;
+  const command = scenario
+    ? `indoortwin run ${quoted(scenario)} --out results`
+    : `indoortwin plan ${quoted(site)} --out plan`;
   update({ document: answer, draft: answer.draft });
   tell([`Saved ${Object.values(answer.written).join(" and ")}. To run it:`, h("code", {}, command)]);
   closeDialog();
@@ -28,9 +30,16 @@ function askToReplace(names, existing) {
   showDialog("Replace existing files?", () =>
     form(
       () => save(names, existing),
-      h("ul.files", {}, existing.map((name) => h("li", {}, name))),
+      h(
+        "ul.files",
+        {},
+        existing.map((name) => h("li", {}, name)),
+      ),
       note("What they hold now will be lost, comments too."),
-      buttons(button("Choose other names", () => askForNames(names)), submit("Replace", { class: "danger" })),
+      buttons(
+        button("Choose other names", () => askForNames(names)),
+        submit("Replace", { class: "danger" }),
+      ),
     ),
   );
 }

@@ -46,7 +46,10 @@ export function showUpload(file, use = "find") {
 
 export function filePicker(label, use) {
   const pick = () => {
-    const input = Object.assign(document.createElement("input"), { type: "file", accept: use ? state.choices.pictures.join() : "" });
+    const input = Object.assign(document.createElement("input"), {
+      type: "file",
+      accept: use ? state.choices.pictures.join() : "",
+    });
     input.onchange = () => input.files.length && showUpload(input.files[0], use);
     input.click();
   };

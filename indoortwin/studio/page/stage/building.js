@@ -12,8 +12,16 @@ export function drawGrid() {
   const step = roundLength(24);
   const [low, high] = [toPlan([0, view.height]), toPlan([view.width, 0])];
   const lines = [];
-  for (let x = Math.ceil(low[0] / step) * step; x < high[0]; x += step) lines.push([[x, low[1]], [x, high[1]]]);
-  for (let y = Math.ceil(low[1] / step) * step; y < high[1]; y += step) lines.push([[low[0], y], [high[0], y]]);
+  for (let x = Math.ceil(low[0] / step) * step; x < high[0]; x += step)
+    lines.push([
+      [x, low[1]],
+      [x, high[1]],
+    ]);
+  for (let y = Math.ceil(low[1] / step) * step; y < high[1]; y += step)
+    lines.push([
+      [low[0], y],
+      [high[0], y],
+    ]);
   paint(pathOf(lines), { stroke: "#1c2430", alpha: 0.05 });
 }
 
@@ -22,12 +30,15 @@ export function drawPicture({ origin_m, width_m }, bitmap, alpha) {
   image(bitmap, [origin_m[0], origin_m[1] + depth_m], [width_m, depth_m], alpha);
 }
 
-function drawRegion({ name, polygon, keep_out, priority }, outlined) {
+function drawRegion({ polygon, keep_out, priority }, outlined) {
   const special = keep_out || priority === 0;
   if (outlined || special) {
     const fill = keep_out ? "#d23c3c14" : priority === 0 ? "#1c243014" : "#0b6bcb08";
     shape(polygon, { fill, stroke: keep_out ? "#d23c3c" : "#0b6bcb66", dash: [4, 4] });
   }
+}
+
+function nameRegion({ name, polygon }) {
   const [low, high] = bounds(polygon);
   const place = [(low[0] + high[0]) / 2, high[1] - Math.min(20 / view.pxPerM, (high[1] - low[1]) / 2)];
   const room = (high[0] - low[0]) * view.pxPerM - 8;
@@ -51,8 +62,11 @@ function depthsOf(floor) {
   const boxes = floor.walls.map((wall) => bounds(wall.points));
   return floor.openings.map(({ points }) => {
     const middle = between(...points, 0.5);
-    const near = (_, index) => middle.every((each, axis) => each > boxes[index][0][axis] - 1 && each < boxes[index][1][axis] + 1);
-    const around = floor.walls.filter(near).filter((wall) => nearestOn(wall.points, middle).gap < wall.thickness_m / 2 + 0.05);
+    const near = (_, index) =>
+      middle.every((each, axis) => each > boxes[index][0][axis] - 1 && each < boxes[index][1][axis] + 1);
+    const around = floor.walls
+      .filter(near)
+      .filter((wall) => nearestOn(wall.points, middle).gap < wall.thickness_m / 2 + 0.05);
     return Math.max(0, ...around.map((wall) => wall.thickness_m));
   });
 }
@@ -83,4 +97,5 @@ export function drawFloor(floor, outlined) {
   }
   context.restore();
   floor.openings.forEach(drawOpening);
+  floor.regions.forEach(nameRegion);
 }

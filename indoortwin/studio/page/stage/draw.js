@@ -4,7 +4,18 @@ import { ACCENT, ECHO, INK, SOUND } from "../lib/colours.js";
 import { metres } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { distance } from "../lib/geometry.js";
-import { cornersOf, devicesOf, partOf, played, scene, shownDraft, shownMap, showsBefore, state, walkerOf } from "../model/state.js";
+import {
+  cornersOf,
+  devicesOf,
+  partOf,
+  played,
+  scene,
+  shownDraft,
+  shownMap,
+  showsBefore,
+  state,
+  walkerOf,
+} from "../model/state.js";
 import { drawFloor, drawGrid, drawPicture } from "./building.js";
 import { handles, stopPlace } from "./handles.js";
 import { drawHeat } from "./heat.js";
@@ -15,7 +26,7 @@ import { toScreen, view } from "./view.js";
 const BEAM_PX = 30;
 
 export const showsHeat = () =>
-  Boolean(state.mode === "devices" && shownMap()?.layers && state.scale && scene().devices.length);
+  Boolean(state.mode === "devices" && shownMap()?.critical && state.scale && scene().devices.length);
 
 function drawBeam({ position, aim, beam_deg }) {
   const [from, to] = [toScreen(position), toScreen(aim)];
@@ -45,7 +56,12 @@ function drawRoute(walk) {
 function drawSelection() {
   const part = partOf(shownDraft(), state.selection);
   if (part?.aim) line([part.position, part.aim], { stroke: SOUND, width: 1.5, dash: [3, 4] });
-  if (part && !part.position) (part.polygon ? shape : line)(cornersOf(part), { stroke: ACCENT, width: 8 + (part.thickness_m ?? 0) * view.pxPerM, alpha: 0.22 });
+  if (part && !part.position)
+    (part.polygon ? shape : line)(cornersOf(part), {
+      stroke: ACCENT,
+      width: 8 + (part.thickness_m ?? 0) * view.pxPerM,
+      alpha: 0.22,
+    });
   for (const { place, minor } of handles()) {
     dot(place, minor ? 3 : 5, { fill: minor ? ACCENT : "#fff", stroke: minor ? "#fff" : ACCENT, width: minor ? 1 : 2 });
   }
@@ -55,15 +71,16 @@ function drawSketch({ sketch, cursor }) {
   const points = cursor ? [...sketch, cursor] : sketch;
   line(points, { stroke: ACCENT, width: 2.5 });
   for (const point of points) dot(point, 4, { fill: "#fff", stroke: ACCENT, width: 2 });
-  if (cursor && sketch.length) label(metres(distance(sketch.at(-1), cursor)), cursor, ACCENT, { shift: [12, -12], align: "left" });
+  if (cursor && sketch.length)
+    label(metres(distance(sketch.at(-1), cursor)), cursor, ACCENT, { shift: [12, -12], align: "left" });
 }
 
 export function drawStage() {
   const { floor, devices } = scene();
-  const underlaid = state.picture && state.bitmap && !played();
+  const underlaid = state.picture && state.bitmap && (played() ?? state.draft).site.name === state.draft.site.name;
   clear();
   drawGrid();
-  paint(pathOf((played() ?? state.map)?.outline ?? [], true), { fill: "#fff", alpha: 0.8 });
+  if (floor.walls.length) paint(pathOf((played() ?? state.map)?.outline ?? [], true), { fill: "#fff", alpha: 0.8 });
   if (underlaid) drawPicture(state.picture, state.bitmap, 0.55);
   if (showsHeat()) drawHeat(shownMap(), underlaid ? 0.75 : 1);
   drawFloor(floor, state.mode === "building");

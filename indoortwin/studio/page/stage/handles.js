@@ -1,7 +1,17 @@
 // What can be taken hold of. Each handle has a `place`, and a `move` that alters a draft.
 
 import { between, bounds, distance, nearestOn, rounded, segments } from "../lib/geometry.js";
-import { cornersOf, floorOf, listOf, partOf, played, shownDraft, showsBefore, state, walkerOf } from "../model/state.js";
+import {
+  cornersOf,
+  floorOf,
+  listOf,
+  partOf,
+  played,
+  shownDraft,
+  showsBefore,
+  state,
+  walkerOf,
+} from "../model/state.js";
 import { view } from "./view.js";
 
 const ON_WALL_M = 0.05;

@@ -37,11 +37,19 @@ function actionFor({ key, ctrlKey, metaKey, shiftKey, target }) {
   if (command) return { z: shiftKey ? redo : undo, y: redo }[name];
   if (name === "escape") return escape;
   if (target.matches("input, select") || state.preview) return null;
-  if (state.sketch.length) return { enter: finishSketch, backspace: () => update({ sketch: state.sketch.slice(0, -1) }) }[name];
+  if (state.sketch.length)
+    return { enter: finishSketch, backspace: () => update({ sketch: state.sketch.slice(0, -1) }) }[name];
   if (name in ARROWS) return state.selection && (() => nudge(ARROWS[name], shiftKey ? 1 : 0.1));
   if (name === " ") return played() && !played().live && !target.matches("button") && togglePlaying;
   const closer = () => zoom(1.4);
-  return { delete: deleteSelection, backspace: deleteSelection, f: fit, "+": closer, "=": closer, "-": () => zoom(1 / 1.4) }[name];
+  return {
+    delete: deleteSelection,
+    backspace: deleteSelection,
+    f: fit,
+    "+": closer,
+    "=": closer,
+    "-": () => zoom(1 / 1.4),
+  }[name];
 }
 
 export function onKey(event) {

@@ -20,7 +20,10 @@ const toolbar = () =>
     "div.card.tools",
     { role: "toolbar", "aria-label": "Tools" },
     MODES[state.mode].tools.map((name) =>
-      button([icon(name), TOOLS[name].title], () => chooseTool(name), { class: "quiet", "aria-pressed": state.tool === name }),
+      button([icon(name), TOOLS[name].title], () => chooseTool(name), {
+        class: "quiet",
+        "aria-pressed": state.tool === name,
+      }),
     ),
   );
 
@@ -36,7 +39,11 @@ function legend() {
     { key: "legend" },
     select("Map layer", state.layer, titles, choose),
     h("div.ramp", { style: { background: `linear-gradient(to right, ${colours})` } }),
-    h("div.ends", {}, [0, 0.5, 1].map((share) => h("span", {}, LAYERS[state.layer].format(valueAt(share))))),
+    h(
+      "div.ends",
+      {},
+      [0, 0.5, 1].map((share) => h("span", {}, LAYERS[state.layer].format(valueAt(share)))),
+    ),
   );
 }
 
@@ -50,7 +57,9 @@ function timeline({ live, status, playing, time, start, end, speed }) {
       h("span.live", {}, "Live"),
       h("span.clock", {}, clock(end - start)),
       h("span.grow", {}, status === "ok" ? "" : status),
-      button(state.job?.kind === "record" ? "Stop recording" : "Stop watching", cancelJob, { disabled: state.job?.stopping }),
+      button(state.job?.kind === "record" ? "Stop recording" : "Stop watching", cancelJob, {
+        disabled: state.job?.stopping,
+      }),
     );
   }
   const seek = (event) => setPlayback({ time: start + +event.target.value, playing: false });
@@ -58,7 +67,14 @@ function timeline({ live, status, playing, time, start, end, speed }) {
     "div.card.timeline",
     { key: "timeline" },
     iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", togglePlaying, { class: "primary square" }),
-    h("input.grow", { type: "range", "aria-label": "Time", max: end - start, step: "any", value: time - start, oninput: seek }),
+    h("input.grow", {
+      type: "range",
+      "aria-label": "Time",
+      max: end - start,
+      step: "any",
+      value: time - start,
+      oninput: seek,
+    }),
     h("span.clock", {}, `${clock(time - start)} / ${clock(end - start)}`),
     select("Speed", speed, speeds, (each) => setPlayback({ speed: +each })),
   );
@@ -90,7 +106,11 @@ const progress = ({ kind, stage, done, total, stopping }) =>
     "div.card.progress",
     { key: "progress" },
     h("span", {}, h("b", {}, JOBS[kind]), stopping ? " · Stopping" : stage && ` · ${stage}`),
-    h("div.bar", { role: "progressbar", class: !total && "endless" }, h("i", { style: { width: `${total ? (100 * done) / total : 30}%` } })),
+    h(
+      "div.bar",
+      { role: "progressbar", class: !total && "endless" },
+      h("i", { style: { width: `${total ? (100 * done) / total : 30}%` } }),
+    ),
     button("Cancel", cancelJob, { disabled: stopping }),
   );
 
@@ -98,7 +118,11 @@ const message = ({ lines, problem }) =>
   h(
     "div.card.message",
     { key: "message", class: problem && "problem", role: problem ? "alert" : "status" },
-    h("div", {}, lines.map((line) => h("p", {}, line))),
+    h(
+      "div",
+      {},
+      lines.map((line) => h("p", {}, line)),
+    ),
     iconButton("close", "Dismiss", () => update({ message: null })),
   );
 

@@ -72,7 +72,8 @@ function release(event) {
   const { dragging, onPin, start } = gesture;
   gesture = null;
   if (state.preview) commit({ draft: state.preview });
-  else if (!dragging && !onPin && event.button === 0 && !handleAt(start)) TOOLS[state.tool].click(start, landing(event));
+  else if (!dragging && !onPin && event.button === 0 && !handleAt(start))
+    TOOLS[state.tool].click(start, landing(event));
 }
 
 /** Puts back what is being dragged. False if nothing was. */
@@ -86,7 +87,12 @@ export function abandonDrag() {
 }
 
 export function listenToPointer(stage) {
-  Object.assign(stage, { onpointerdown: press, onpointermove: move, onpointerup: release, onpointercancel: abandonDrag });
+  Object.assign(stage, {
+    onpointerdown: press,
+    onpointermove: move,
+    onpointerup: release,
+    onpointercancel: abandonDrag,
+  });
   stage.onpointerleave = () => update({ cursor: null });
   stage.ondblclick = (event) => {
     const remove = handleAt(placeOf(event))?.remove;

@@ -9,7 +9,10 @@ export const reach = () => 9 / view.pxPerM;
 /** The wall within reach, with the nearest place on it. */
 export function wallAt(place, except) {
   const walls = listOf(state.draft, "walls").filter((wall) => wall !== except);
-  const found = least(walls.map((wall) => ({ wall, ...nearestOn(wall.points, place) })), (each) => each.gap);
+  const found = least(
+    walls.map((wall) => ({ wall, ...nearestOn(wall.points, place) })),
+    (each) => each.gap,
+  );
   return found?.gap <= reach() + found?.wall.thickness_m / 2 ? found : null;
 }
 

@@ -41,20 +41,20 @@ function drawEllipse([, x, y, xx, xy, yy], colour) {
   paint(path, { stroke: colour, width: 1.2 });
 }
 
-function drawTrack(rows, time, colour, width) {
+function drawTrack(rows, time, colour, width, radius = 5) {
   const past = until(rows, time);
   const now = past.at(-1);
   paint(trail(past), { stroke: colour, width: width - 0.7, alpha: 0.45 });
   paint(trail(past.slice(countUntil(past, time - TAIL_S))), { stroke: colour, width });
   if (!hasFix(now) || time - now[0] > GAP_S) return;
   drawEllipse(now, colour);
-  dot(now.slice(1), 5, { fill: colour, stroke: "#fff", width: 1.5 });
+  dot(now.slice(1), radius, { fill: colour, stroke: "#fff", width: 1.5 });
 }
 
 export function drawPlayback({ truth, tracks, time, hidden }) {
   if (truth) paint(trail(truth), { stroke: INK, dash: [2, 4], alpha: 0.4 });
+  if (truth) drawTrack(truth, time, INK, 1.8, 8); // larger, so that it shows round a fix that is right
   for (const [index, { name, rows }] of [...tracks.entries()].reverse()) {
     if (!hidden.has(name)) drawTrack(rows, time, trackColour(index), index ? 1.8 : 2.4);
   }
-  if (truth) drawTrack(truth, time, INK, 1.8);
 }

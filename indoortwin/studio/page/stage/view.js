@@ -44,7 +44,14 @@ export function fit() {
   const { floor, devices } = scene();
   const points = Object.keys(NO_FLOOR).flatMap((kind) => floor[kind].flatMap(cornersOf));
   const all = [...points, ...devices.map(({ device }) => device.position)];
-  const [low, high] = bounds(all.length ? all : [[0, 0], [20, 12]]);
+  const [low, high] = bounds(
+    all.length
+      ? all
+      : [
+          [0, 0],
+          [20, 12],
+        ],
+  );
   const room = [view.width - 2 * MARGIN_PX.side, view.height - MARGIN_PX.top - MARGIN_PX.bottom];
   view.centre = low.map((each, axis) => (each + high[axis]) / 2);
   view.pxPerM = Math.max(Math.min(...room.map((px, axis) => px / Math.max(high[axis] - low[axis], 4))), 0.05);
@@ -54,7 +61,9 @@ export function fit() {
 /** The shortest of 1, 2, 5, 10 … metres that is at least so many pixels long. */
 export function roundLength(pixels) {
   const least = pixels / view.pxPerM;
-  return [1, 2, 5, 10].map((each) => +(each * 10 ** Math.floor(Math.log10(least))).toPrecision(1)).find((each) => each >= least);
+  return [1, 2, 5, 10]
+    .map((each) => +(each * 10 ** Math.floor(Math.log10(least))).toPrecision(1))
+    .find((each) => each >= least);
 }
 
 new ResizeObserver(() => {
