@@ -15,7 +15,7 @@ from twin.device_list import read_device_list
 from twin.errors import InputError
 from twin.importers import dxf, geojson, ifc, openintent
 from twin.importers.access import make_walkable
-from twin.importers.drawing import MAX_BYTES, Drawing, Notes, Options
+from twin.importers.drawing import DEFAULT_STOREY_M, MAX_BYTES, Drawing, Notes, Options
 from twin.importers.units import choose_scale
 from twin.io.documents import validate
 from twin.io.files import PathLike, existing_file, read_text, refuse_to_overwrite, staged_file
@@ -143,9 +143,11 @@ def _site_of_drawing(drawing: Drawing, floor: str | None) -> Site:
 
 def _site_of_table(drawing: Drawing) -> Site:
     def scale(size: tuple[float, float]) -> float:
-        return choose_scale(drawing, 1.0, size) if max(size) > 400 or drawing.options.units else 1.0
+        return choose_scale(drawing, None, size) if max(size) > 400 or drawing.options.units else 1.0
 
-    return read_device_list(drawing.path, drawing.storey_m() - _BELOW_CEILING_M, scale)
+    z_m = round((drawing.options.height_m or DEFAULT_STOREY_M) - _BELOW_CEILING_M, 3)
+    drawing.assume(f"a device with no z hangs at {z_m:g} m (--ceiling)")
+    return read_device_list(drawing.path, z_m, scale)
 
 
 def _with_devices(site: Site, devices: PathLike) -> Site:

@@ -151,3 +151,34 @@ def test_damage_gives_a_site_or_a_message(samples, suffix, share, lost, junk):
         assert np.isfinite(import_plan(path, width_m=14).site.points_m()).all()
     except InputError as error:
         assert path.name in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "position_m"),
+    [
+        ("Name,Easting,Northing,Height\nap1,512345.1,5412345.2,2.1\n", (512345.1, 5412345.2, 2.1)),
+        ("BSSID;AP name;X (cm);Y (cm)\n02:00:00:00:00:01;ap1;150;250\n", (1.5, 2.5, 2.8)),
+        ("id,x,y,z\nap1,1,2,\n", (1, 2, 2.8)),
+        ("x,y,z\n1,2,2.5\n", (1, 2, 2.5)),
+    ],
+)
+def test_device_lists_as_people_type_them(tmp_path, text, position_m):
+    (tmp_path / "a.csv").write_text(text)
+    (ap,) = import_plan(tmp_path / "a.csv").site.access_points
+    assert (ap.id, ap.position) == ("ap1", position_m)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,lat,lon\na,49.1,8.5\n", "latitude"),
+        ("id,x,y\na,8.5,49.0001\nb,8.5003,49.0003\n", "degrees"),
+        ("id,x,y,z\na,100,200,280\nb,390,120,280\n", "x_cm"),
+        ("id,x,y,z\na,1000,2000,2800\nb,21000,12000,2800\n", "millimetres"),
+        ("id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "line 4"),
+    ],
+)
+def test_device_lists_that_would_be_misread(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        import_plan(tmp_path / "a.csv")
