@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimators.tracker.sound.images import CHANCE
-from estimators.tracker.sound.readings import AMPLITUDE, READING, VARIANCE, Sweep, forecast
+from estimators.tracker.sound.readings import AMPLITUDE, READING, VARIANCE, Sweep, forecast, vagueness
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
     CLOCK,
@@ -17,18 +17,22 @@ from estimators.tracker.sound.state import (
     X,
     Y,
     advance,
+    carry,
+    carry_back,
+    copy_state,
     correct,
     project,
     switch_chance,
 )
-from twin.jit import fast_kernel, inlined
+from twin.jit import fast_kernel, inlined, lean_kernel
 
 _DIRECT_STD_M, _ECHO_STD_M = 0.004, 0.008  # beyond the receiver's own figure
 _BENT_STD_M, _BENT_SHARE = 0.04, 0.06  # a straight path that grazed something, or merged with an unknown echo
 _FALSE_FAINT, _FALSE_FIRST = 0.1, 0.01  # the chance of a peak before the straight path
 WILD_PER_M = 0.002
 _ECHO_WEIGHT = 0.6  # of an echo's evidence, since much the same peaks come back in the next frame
-_BEAM_WIDTH = 11.0  # in log odds
+_BEAM_WIDTH = 10.0  # in log odds
+_SHARPEST = 4.0  # the log density of a peak that comes just when it is due
 _MOST_BRANCHES = 1024
 
 
@@ -80,7 +84,7 @@ def _all_false(sweep: Sweep, count: int) -> float:
     return _FALSE_FAINT**count * (_FALSE_FIRST / _FALSE_FAINT if count > sweep.first else 1.0)
 
 
-@fast_kernel
+@lean_kernel
 def _unheard(sweep: Sweep, direct_m: float, variance_m2: float) -> float:
     """The density of the peaks if the straight path is not among them: echoes follow it, most of them soon."""
     density = WILD_PER_M
@@ -104,7 +108,7 @@ def _condition(joint: np.ndarray, path: int, miss_m: float, variance_m2: float) 
                 joint[i, j] -= gain * joint[path, j]
 
 
-@fast_kernel
+@lean_kernel
 def _match_echoes(
     sweep: Sweep, joint: np.ndarray, noise_m2: np.ndarray, clutter: np.ndarray, used: int, taken: np.ndarray
 ) -> float:
@@ -139,7 +143,7 @@ class _Branches(NamedTuple):
     best: np.ndarray  # [2]: the highest score before echoes were matched, and after
 
 
-@fast_kernel
+@lean_kernel
 def _branch(
     sweep: Sweep,
     joint: np.ndarray,
@@ -200,48 +204,65 @@ def _branches(old: Hypotheses, sweep: Sweep, step_s: float) -> _Branches:
     )
     expected, slopes, spread = np.empty((paths, 2)), np.empty((paths, size)), np.empty(size)
     settled, stirred, noise_m2 = np.empty((paths, paths)), np.empty((paths, paths)), np.empty(paths)
+    mean = np.empty(size)
     joint, scratch = np.empty((paths + 1, paths)), np.empty((paths + 1, paths))
     for parent in range(len(old.mode)):
         for mode in range(len(AGILITY_M2_S3)):
             if mode <= STILL + 1:  # the moving modes differ in their noise alone, and share a forecast
-                mean, covariance = old.mean[parent].copy(), old.covariance[parent].copy()
-                advance(mean, covariance, step_s, mode == STILL, 0.0)
-                forecast(mean, covariance, sweep, expected, slopes)
-                _joint_covariances(covariance, slopes, step_s, spread, settled, stirred)
+                for i in range(size):
+                    mean[i] = old.mean[parent, i]
+                carry(mean, step_s, mode == STILL)
+                forecast(mean, vagueness(old.covariance[parent], step_s), sweep, expected, slopes)
+                _added_covariance(slopes, step_s, mode == STILL, old.mean[parent], stirred)
+                _carried_covariance(old.covariance[parent], slopes, step_s, mode == STILL, spread, settled)
+            prior = old.log_weight[parent] + math.log(switch_chance(old.mode[parent], mode, step_s))
+            if prior + _SHARPEST < out.best[0] - _BEAM_WIDTH:
+                continue
+            agility = 1.0 if mode == STILL else AGILITY_M2_S3[mode]
             for i in range(paths):
                 joint[paths, i] = expected[i, 0]
                 noise_m2[i] = (
                     expected[i, 1] + JOSTLE_M[mode] ** 2 + (_ECHO_STD_M if i else _DIRECT_STD_M) ** 2
                 )
                 for j in range(paths):
-                    joint[i, j] = settled[i, j] + AGILITY_M2_S3[mode] * stirred[i, j]
-            prior = old.log_weight[parent] + math.log(switch_chance(old.mode[parent], mode, step_s))
+                    joint[i, j] = settled[i, j] + agility * stirred[i, j]
             _branch(sweep, joint, noise_m2, clutter, parent, mode, prior, out, scratch)
     return out
 
 
-@fast_kernel
-def _joint_covariances(
+@lean_kernel
+def _added_covariance(
+    slopes: np.ndarray, step_s: float, still: bool, before: np.ndarray, out: np.ndarray
+) -> None:
+    """Of the paths' forecasts, from a unit of agility over the step, or from not knowing when the phone stopped."""
+    for i in range(len(slopes)):
+        for j in range(len(slopes)):
+            a, b, moved = slopes[i], slopes[j], 0.0
+            for k in range(2):
+                moved += a[k] * b[k] * step_s**2 / 3 + (a[k] * b[VX + k] + a[VX + k] * b[k]) * step_s / 2
+                moved += a[VX + k] * b[VX + k]
+            stopped = (a[X] * before[VX] + a[Y] * before[VY]) * (b[X] * before[VX] + b[Y] * before[VY])
+            out[i, j] = stopped * step_s**2 / 12 if still else moved * abs(step_s)
+
+
+@lean_kernel
+def _carried_covariance(
     covariance: np.ndarray,
     slopes: np.ndarray,
     step_s: float,
+    still: bool,
     spread: np.ndarray,
-    settled: np.ndarray,
-    stirred: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Of the paths' forecasts: from the state, and from a unit of agility over the step."""
+    """Of the paths' forecasts, from the state before the step. It uses up `slopes`, and so spares copying the state."""
     for i in range(len(slopes)):
+        carry_back(slopes[i], step_s, still)
         project(covariance, slopes[i], spread)
         for j in range(i + 1):
-            shared, moved = 0.0, 0.0
+            shared = 0.0
             for k in range(len(spread)):
                 shared += spread[k] * slopes[j, k]
-            for k in (X, Y):
-                mixed = slopes[i, k] * slopes[j, VX + k] + slopes[i, VX + k] * slopes[j, k]
-                moved += slopes[i, k] * slopes[j, k] * step_s**2 / 3 + mixed * step_s / 2
-                moved += slopes[i, VX + k] * slopes[j, VX + k]
-            settled[i, j] = settled[j, i] = shared
-            stirred[i, j] = stirred[j, i] = moved * abs(step_s)
+            out[i, j] = out[j, i] = shared
 
 
 @fast_kernel
@@ -261,10 +282,21 @@ def _kin(old: Hypotheses) -> np.ndarray:
 
 
 @fast_kernel
+def _by_falling(score: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Sorts `rows` in place. They come nearly in order, and numba's own sort takes seconds to compile."""
+    for done in range(1, len(rows)):
+        row, at = rows[done], done
+        while at and score[rows[at - 1]] < score[row]:
+            rows[at], at = rows[at - 1], at - 1
+        rows[at] = row
+    return rows
+
+
+@fast_kernel
 def _survivors(branches: _Branches, kin: np.ndarray, most: int) -> np.ndarray:
     """The likeliest branches that differ. Each gains the weight of those that are merged into it."""
     score, origin, kept, count = branches.score, branches.origin, np.empty(most, np.int64), 0
-    for at in np.argsort(-score[: branches.count[0]]):
+    for at in _by_falling(score, np.arange(branches.count[0])):
         for other in kept[:count]:
             alike = origin[at, 1] == origin[other, 1] and origin[at, 2] == origin[other, 2]
             if alike and kin[origin[at, 0]] == kin[origin[other, 0]]:
@@ -273,7 +305,7 @@ def _survivors(branches: _Branches, kin: np.ndarray, most: int) -> np.ndarray:
         else:
             if count < most and score[at] > branches.best[1] - _BEAM_WIDTH:
                 kept[count], count = at, count + 1
-    return kept[np.argsort(-score[kept[:count]])]
+    return _by_falling(score, kept[:count])
 
 
 @fast_kernel
@@ -281,16 +313,27 @@ def hear(old: Hypotheses, sweep: Sweep, step_s: float, most: int) -> tuple[Hypot
     """The hypotheses after one more sweep, and the log likelihood of that sweep."""
     branches = _branches(old, sweep, step_s)
     kept, size, paths = _survivors(branches, _kin(old), most), old.mean.shape[1], len(sweep.table)
-    score = branches.score[kept]
-    evidence = score[0] + math.log(np.exp(score - score[0]).sum())
-    parent, mode, taken = branches.origin[kept, 0], branches.origin[kept, 1], branches.taken[kept]
-    new = Hypotheses(old.mean[parent], old.covariance[parent], score - evidence, mode, parent, taken)
-    expected, slopes = np.empty((paths, 2)), np.empty((paths, size))
-    for at in range(len(kept)):
-        mean, covariance = new.mean[at], new.covariance[at]
+    count, evidence = len(kept), -np.inf
+    for at in kept:
+        evidence = np.logaddexp(evidence, branches.score[at])
+    new = Hypotheses(
+        np.empty((count, size)),
+        np.empty((count, size, size)),
+        np.empty(count),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty((count, paths, 2)),
+    )
+    expected, slopes, mode, taken = np.empty((paths, 2)), np.empty((paths, size)), new.mode, new.taken
+    for at in range(count):
+        parent, mean, covariance = branches.origin[kept[at], 0], new.mean[at], new.covariance[at]
+        new.log_weight[at] = branches.score[kept[at]] - evidence
+        new.parent[at], mode[at] = parent, branches.origin[kept[at], 1]
+        copy_state(old.mean[parent], old.covariance[parent], mean, covariance)
         advance(mean, covariance, step_s, mode[at] == STILL, AGILITY_M2_S3[mode[at]])
-        forecast(mean, covariance, sweep, expected, slopes)
+        forecast(mean, vagueness(covariance, 0.0), sweep, expected, slopes)
         for path in range(paths):
-            taken[at, path, 1] *= sweep.repeats
+            taken[at, path, 0] = branches.taken[kept[at], path, 0]
+            taken[at, path, 1] = branches.taken[kept[at], path, 1] * sweep.repeats
         absorb(mean, covariance, expected, slopes, taken[at])
     return new, evidence

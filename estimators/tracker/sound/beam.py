@@ -14,7 +14,7 @@ from estimators.tracker.sound.scales import Narrowed, blend, narrowed
 from estimators.tracker.sound.state import CEILING, CLOCK, CORE, CURVING, DRIFT, EXACT, HEIGHT, X, Y, forget
 
 RECENT_FRAMES = 8
-_YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 5, 40, 10
+_YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 3, 30, 8
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
 _FIT_MEMORY = 0.6  # from one frame to the next
 _SAME_SWEEP_S = 1e-4
@@ -98,12 +98,15 @@ class Beam:
         images = layout.mirrors.near(anchor, x_m, y_m)
         table = images.table.copy()
         table[:, 2] += images.shifts[:, :2, 2] @ self.start.levels_m
-        renewed = self._seat(images, abs(time_s - self.born_s))
+        age_s, columns = abs(time_s - self.born_s), self._column[images.parts]
+        self._used_s[columns], renewed = age_s, []
+        if np.count_nonzero(columns == EXACT) > np.count_nonzero(images.parts == EXACT):
+            renewed, columns = self._seat(images, age_s), self._column[images.parts]
         sweep = Sweep(
             peaks,
             first,
             table,
-            self._column[images.parts],
+            columns,
             images.shifts,
             layout.doppler_s[anchor],
             layout.usual_doppler_s,
@@ -121,7 +124,6 @@ class Beam:
         """Give columns to the anchor and walls that lack one, in place of those longest unheard."""
         layout, renewed = self.layout, []
         columns = self._column[images.parts]
-        self._used_s[columns] = time_s
         for part in sorted(set(images.parts[(columns == EXACT) & (images.parts != EXACT)].tolist())):
             is_wall = part >= layout.mirrors.first_wall
             pool = layout.wall_columns if is_wall else layout.anchor_columns[(part - CORE) % 3 :: 3]

@@ -63,8 +63,11 @@ class SoundTracker(Estimator):
         return receive(observations.audio, self.site, self.height_m, live=live, required=alone)
 
     def update(self, frame: Frame, /, hint_m: np.ndarray | None = None) -> Fix:
-        self._contest.take(self._layout.heard(frame), hint_m)
+        self.take(frame, hint_m)
         return Fix.none(frame.time_s, _STARTING) if frame.late else self.at(frame.time_s)
+
+    def take(self, frame: Frame, hint_m: np.ndarray | None = None) -> None:
+        self._contest.take(self._layout.heard(frame), hint_m)
 
     def at(self, time_s: float) -> Fix:
         """A fix from the frames so far, for a time at or after the last of them."""

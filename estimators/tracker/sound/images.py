@@ -11,12 +11,14 @@ from twin.acoustics.air import DB_PER_NEPER, absorption_db_m, sound_speed_m_s
 from twin.acoustics.medium import Sound, directivity
 from twin.acoustics.propagation import sound_tracer
 from twin.acoustics.sweeps import band_hz
+from twin.jit import lean_kernel
+from twin.paths.beams import Beams
 from twin.paths.tracer import Limits
 from twin.site import Anchor, Floor, Site
 
 MOST_PATHS = 10
 CHANCE, STRENGTH = 3, 4  # the columns of `Images.table` after x, y and z
-_CELL_M = 0.5
+_CELL_M = 1.0
 _LIMITS = Limits(depth=2, loss_db=25, diffraction=False)
 _WEAKEST = 0.06  # of the strongest path's amplitude
 _CLEAR, _BLOCKED = 0.85, 0.25  # the chance that a straight path is heard, by what the plan says of it
@@ -29,6 +31,43 @@ class Images(NamedTuple):
     table: np.ndarray  # [path, 5]: x, y, z over the phone; the chance that it is heard; its amplitude
     parts: np.ndarray  # [path, 7]: the unknowns that move it
     shifts: np.ndarray  # [path, 7, 3]: how far, for a metre of error in each
+
+
+@lean_kernel
+def _mirror(
+    images: Images,
+    beams: Beams,
+    faces: np.ndarray,
+    routes: np.ndarray,
+    bounces: np.ndarray,
+    heights_m: tuple[float, float, float],
+    firsts: tuple[int, int],
+) -> None:
+    """Fills in where each image lies and what moves it. `firsts` number the anchor's unknowns and the walls'."""
+    anchor_m, phone_m, ceiling_m = heights_m
+    for at in range(len(routes)):
+        route, table, parts, shifts = routes[at], images.table[at], images.parts[at], images.shifts[at]
+        # Unfolded upwards, the image lies an even number of storeys away, or is turned over.
+        flip, storeys = (-1, bounces[at] + 1) if bounces[at] % 2 else (1, -bounces[at])
+        table[0], table[1] = beams.shape[0, route], beams.shape[1, route]
+        table[2] = flip * anchor_m + storeys * ceiling_m - phone_m
+        parts[0], parts[1], parts[2], parts[3], parts[4] = (
+            HEIGHT,
+            CEILING,
+            firsts[0],
+            firsts[0] + 1,
+            firsts[0] + 2,
+        )
+        shifts[0, 2], shifts[1, 2], shifts[2, 0], shifts[3, 1], shifts[4, 2] = -1, storeys, 1, 1, flip
+        for wall in range(5, 5 + beams.order[route]):  # from the last reflection back to the first
+            face = faces[beams.face[route]]
+            length_m = math.hypot(face[2] - face[0], face[3] - face[1])
+            nx, ny = (face[1] - face[3]) / length_m, (face[2] - face[0]) / length_m
+            parts[wall], route = firsts[1] + beams.face[route], beams.parent[route]
+            for axis in range(2):
+                shifts[wall, axis] = 2 * (shifts[2, axis] * nx + shifts[3, axis] * ny)
+                shifts[2, axis] -= shifts[wall, axis] * nx
+                shifts[3, axis] -= shifts[wall, axis] * ny
 
 
 class Mirrors:
@@ -61,17 +100,22 @@ class Mirrors:
         )
         strength *= self._beam_gain(anchor, paths.departure, direct)
         strength /= max(strength.max(), 1e-12)
-        echoes = [
-            path
-            for path in np.argsort(-strength).tolist()
-            if path != direct and strength[path] > _WEAKEST and paths.route[path] < len(beams.order)
-        ]
-        kept = [direct, *echoes[: self._most_paths - 1]]
+        heard = (strength > _WEAKEST) & (paths.route < len(beams.order))
+        rank = np.where(heard, strength, 0.0)
+        rank[direct] = np.inf
+        kept = np.argsort(-rank, kind="stable")[: min(np.count_nonzero(rank), self._most_paths)]
         images = Images(np.empty((len(kept), 5)), np.full((len(kept), 7), EXACT), np.zeros((len(kept), 7, 3)))
-        for at, path in enumerate(kept):
-            self._mirror(images, at, index, int(paths.route[path]), int(paths.bounces[path]))
-        images.table[:, STRENGTH] = np.maximum(strength[kept], _WEAKEST)
-        images.table[:, CHANCE] = 0.7 / (1 + (0.15 / images.table[:, STRENGTH]) ** 2)
+        heights_m = (
+            anchor.position[2] - self._floor.elevation_m,
+            self._z_m - self._floor.elevation_m,
+            self.ceiling_m,
+        )
+        firsts = CORE + 3 * index, self.first_wall
+        _mirror(
+            images, beams, self._tracer.scene.faces, paths.route[kept], paths.bounces[kept], heights_m, firsts
+        )
+        images.table[:, STRENGTH] = strength = np.maximum(strength[kept], _WEAKEST)
+        images.table[:, CHANCE] = 0.7 / (1 + (0.15 / strength) ** 2)
         images.table[0, CHANCE] = _CLEAR if paths.gain[direct, 0] > 0.1 else _BLOCKED
         return images
 
@@ -82,21 +126,3 @@ class Mirrors:
         aim = np.subtract(anchor.aim, anchor.position)
         cosine = np.maximum(departure @ (aim / np.linalg.norm(aim)), departure @ departure[direct])
         return directivity(cosine, anchor.beam_deg, self._hz)[:, 0]
-
-    def _mirror(self, images: Images, at: int, index: int, route: int, bounces: int) -> None:
-        x_m, y_m, z_m = self._site.anchors[index].position
-        beams, parts, shifts = self._tracer.beams(x_m, y_m), images.parts[at], images.shifts[at]
-        # Unfolded upwards, the image lies an even number of storeys away, or is turned over.
-        flip, storeys = (-1, bounces + 1) if bounces % 2 else (1, -bounces)
-        elevation_m = self._floor.elevation_m
-        height_m = flip * (z_m - elevation_m) + storeys * self._floor.height_m
-        images.table[at, :3] = *beams.shape[:2, route], elevation_m + height_m - self._z_m
-        parts[:5] = HEIGHT, CEILING, *range(CORE + 3 * index, CORE + 3 * index + 3)
-        shifts[0, 2], shifts[1, 2], shifts[4, 2] = -1, storeys, flip
-        turn = np.eye(2)
-        for wall in range(5, 5 + beams.order[route]):  # from the last reflection back to the first
-            x0, y0, x1, y1 = self._tracer.scene.faces[beams.face[route]]
-            normal = np.array([y0 - y1, x1 - x0]) / math.hypot(x1 - x0, y1 - y0)
-            parts[wall], shifts[wall, :2] = self.first_wall + beams.face[route], 2 * turn @ normal
-            turn, route = turn - 2 * np.outer(turn @ normal, normal), beams.parent[route]
-        shifts[2:4, :2] = turn.T

@@ -23,6 +23,7 @@ from twin.site import Site
 _MOST_ANCHORS, _MOST_WALLS = 12, 12  # in the state at once, so that its size does not grow with the building
 _OPEN_MARGIN_M, _SEARCH_MARGIN_M = 3.0, 12.0
 _OUT_OF_EARSHOT_M = 50.0  # a ceiling that no plan shows lies here until its echoes are heard
+_MISFIT_M, _MISFIT_MARGIN = 0.8, 1.8
 _SEARCH_BOXES = 3  # along each axis; the best place in each starts a hypothesis
 
 
@@ -122,16 +123,29 @@ class Layout:
             namings[tuple(anchor.tolist())] = zero_s, anchor[anchor >= 0], delay_s[anchor >= 0]
         levels_m = np.where(np.isnan(levels_m), self._unvoted_m, levels_m)
         wanted = max(MIN_ANCHORS, *(len(anchor) - 1 for _, anchor, _ in namings.values()))
-        return [
-            Start(zero_s, self._places(anchor, delay_s), np.array_equal(naming, heard.anchor), levels_m)
+        found = [
+            (naming, zero_s, *self._places(anchor, delay_s, len(heard.time_s)))
             for naming, (zero_s, anchor, delay_s) in namings.items()
             if len(anchor) >= wanted
         ]
+        worst = min((misfit.min() for *_, misfit in found), default=0) + _MISFIT_MARGIN
+        return [
+            Start(zero_s, places_m[misfit <= worst], np.array_equal(naming, heard.anchor), levels_m)
+            for naming, zero_s, places_m, misfit in found
+            if misfit.min() <= worst
+        ]
 
-    def _places(self, anchor: np.ndarray, delay_s: np.ndarray) -> np.ndarray:
+    def _places(self, anchor: np.ndarray, delay_s: np.ndarray, sweeps: int) -> tuple[np.ndarray, np.ndarray]:
+        """As in `Start`, and about how many of the sweeps each leaves unexplained."""
         near_m, reading_m = self._slots[anchor, :3], delay_s * self.speed_m_s
         low_m = np.maximum(self._low_m, near_m[:, :2].min(axis=0) - _SEARCH_MARGIN_M)
         high_m = np.minimum(self._high_m, near_m[:, :2].max(axis=0) + _SEARCH_MARGIN_M)
         size_m = (high_m - low_m) / _SEARCH_BOXES
         corners_m = [low_m + size_m * box for box in itertools.product(range(_SEARCH_BOXES), repeat=2)]
-        return np.array([snapshot(near_m, reading_m, corner_m, corner_m + size_m) for corner_m in corners_m])
+        places_m = np.array(
+            [snapshot(near_m, reading_m, corner_m, corner_m + size_m) for corner_m in corners_m]
+        )
+        range_m = np.hypot(np.linalg.norm(places_m[:, None, :2] - near_m[:, :2], axis=2), near_m[:, 2])
+        return places_m, sweeps - np.exp(-(((reading_m - range_m - places_m[:, 2:]) / _MISFIT_M) ** 2)).sum(
+            axis=1
+        )

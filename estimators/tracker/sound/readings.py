@@ -7,7 +7,7 @@ import numpy as np
 
 from estimators.tracker.sound.images import STRENGTH
 from estimators.tracker.sound.state import CLOCK, FROZEN, LAG, SLOWNESS, VX, VY, X, Y
-from twin.jit import fast_kernel
+from twin.jit import lean_kernel
 
 READING, VARIANCE, AMPLITUDE = range(3)  # the rows of `Sweep.peaks`
 _RESOLUTION_M = 0.13  # of the default sweep; paths that are closer pull each other's peaks
@@ -29,14 +29,22 @@ class Sweep(NamedTuple):
     )
 
 
-@fast_kernel
+@lean_kernel
+def vagueness(covariance: np.ndarray, step_s: float) -> tuple[float, float]:
+    """The variance of the phone's place after a step, and of its velocity."""
+    pace_m2_s2 = covariance[VX, VX] + covariance[VY, VY]
+    mixed_m2_s = covariance[X, VX] + covariance[Y, VY]
+    return covariance[X, X] + covariance[Y, Y] + step_s * (2 * mixed_m2_s + step_s * pace_m2_s2), pace_m2_s2
+
+
+@lean_kernel
 def forecast(
-    mean: np.ndarray, covariance: np.ndarray, sweep: Sweep, expected: np.ndarray, slopes: np.ndarray
+    mean: np.ndarray, vague: tuple[float, float], sweep: Sweep, expected: np.ndarray, slopes: np.ndarray
 ) -> None:
     """Fills `expected` [path, (reading, the variance that the slopes miss)] and `slopes` [path, state]."""
     table, columns, shifts = sweep.table, sweep.columns, sweep.shifts
     vx, vy, frozen, stretch = mean[VX], mean[VY], mean[FROZEN], 1 + mean[SLOWNESS]
-    place_m2, pace_m2_s2 = covariance[X, X] + covariance[Y, Y], covariance[VX, VX] + covariance[VY, VY]
+    place_m2, pace_m2_s2 = vague
     first_m, unusual_s = (
         sweep.peaks[READING, sweep.first] - mean[CLOCK],
         sweep.doppler_s - sweep.usual_doppler_s,
@@ -77,7 +85,7 @@ def forecast(
     _add_overlaps(table, expected)
 
 
-@fast_kernel
+@lean_kernel
 def _add_overlaps(table: np.ndarray, expected: np.ndarray) -> None:
     for path in range(len(table)):
         for other in range(len(table)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from estimators.tracker.sound.association import absorb
 from estimators.tracker.sound.beam import Beam, Step
-from estimators.tracker.sound.readings import forecast
+from estimators.tracker.sound.readings import forecast, vagueness
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
     CLOCK,
@@ -19,7 +19,7 @@ from estimators.tracker.sound.state import (
     X,
     Y,
     advance,
-    carry,
+    carry_rows,
     forget,
 )
 
@@ -39,7 +39,7 @@ class _Event(NamedTuple):
 class _Filtered(NamedTuple):
     ahead: np.ndarray  # the forecast from the event before
     ahead_covariance: np.ndarray
-    linked: np.ndarray  # the covariance of that forecast with the state before
+    linked: np.ndarray  # the covariance of the state before with that forecast
     mean: np.ndarray
     covariance: np.ndarray
 
@@ -65,15 +65,15 @@ def _filter(events: list[_Event], mean: np.ndarray, std: np.ndarray) -> Iterator
     covariance, now_s = np.diag(std**2), events[0].time_s
     for time_s, mode, step, taken in events:
         mean, covariance, linked = mean.copy(), covariance.copy(), covariance.copy()
-        carry(linked, time_s - now_s, mode == STILL)
+        carry_rows(linked, time_s - now_s, mode == STILL)
         advance(mean, covariance, time_s - now_s, mode == STILL, AGILITY_M2_S3[mode])
         if step is not None and step.renewed:
             forget(mean, covariance, np.array(step.renewed), std)
-            linked[step.renewed] = 0
+            linked[:, step.renewed] = 0
         ahead, ahead_covariance, now_s = mean.copy(), covariance.copy(), time_s
         if step is not None and taken is not None:
             expected, slopes = np.empty((len(taken), 2)), np.empty((len(taken), len(mean)))
-            forecast(mean, covariance, step.sweep, expected, slopes)
+            forecast(mean, vagueness(covariance, 0.0), step.sweep, expected, slopes)
             absorb(mean, covariance, expected, slopes, taken)
         yield _Filtered(ahead, ahead_covariance, linked, mean, covariance)
 
@@ -83,7 +83,7 @@ def _backwards(block: list[_Filtered]) -> tuple[np.ndarray, np.ndarray]:
     ahead, ahead_covariance, linked, mean, covariance = map(np.array, zip(*block, strict=True))
     invertible = ahead_covariance.copy()
     invertible[:, EXACT, EXACT] = 1
-    gains = np.linalg.solve(invertible, linked)
+    gains = np.linalg.solve(invertible, linked.swapaxes(1, 2))
     for at in range(len(block) - 1, 0, -1):
         mean[at - 1] += (mean[at] - ahead[at]) @ gains[at]
         covariance[at - 1] += gains[at].T @ (covariance[at] - ahead_covariance[at]) @ gains[at]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.jit import fast_kernel, inlined
+from twin.jit import fast_kernel, inlined, lean_kernel
 
 # The clock's offset and drift are in metres of sound. Columns for errors in the site follow these.
 X, Y, VX, VY, CLOCK, DRIFT = range(6)
@@ -47,19 +47,40 @@ def switch_chance(mode: int, to: int, step_s: float) -> float:
     return stays if to == mode else (1 - stays) * _NEXT[mode, to]
 
 
-@fast_kernel
-def carry(rows: np.ndarray, step_s: float, still: bool) -> None:
-    """Multiply by the transition matrix from the left. A phone that stops does so half way through the step."""
-    travel_s, kept = (step_s / 2, 0.0) if still else (step_s, 1.0)
-    for i in range(rows.shape[1]):
-        rows[CLOCK, i] += step_s * rows[DRIFT, i]
-        for axis in (X, Y):
-            rows[axis, i] += travel_s * rows[VX + axis, i]
-            rows[VX + axis, i] *= kept
+@inlined
+def _motion(step_s: float, still: bool) -> tuple[float, float]:
+    """How long the old velocity acts, and the share of it that is kept. A phone stops half way through a step."""
+    return (step_s / 2, 0.0) if still else (step_s, 1.0)
 
 
-@fast_kernel
-def agitate(covariance: np.ndarray, step_s: float, agility_m2_s3: float) -> None:
+@lean_kernel
+def carry(state: np.ndarray, step_s: float, still: bool) -> None:
+    """Multiply by the transition matrix."""
+    travel_s, kept = _motion(step_s, still)
+    state[CLOCK] += step_s * state[DRIFT]
+    for axis in range(2):
+        state[axis] += travel_s * state[VX + axis]
+        state[VX + axis] *= kept
+
+
+@lean_kernel
+def carry_back(slopes: np.ndarray, step_s: float, still: bool) -> None:
+    """Turn slopes on the state after a step into slopes on the state before it."""
+    travel_s, kept = _motion(step_s, still)
+    slopes[DRIFT] += step_s * slopes[CLOCK]
+    for axis in range(2):
+        slopes[VX + axis] = kept * slopes[VX + axis] + travel_s * slopes[axis]
+
+
+@lean_kernel
+def carry_rows(matrix: np.ndarray, step_s: float, still: bool) -> None:
+    """Multiply by the transposed transition matrix from the right."""
+    for row in range(len(matrix)):
+        carry(matrix[row], step_s, still)
+
+
+@inlined
+def _agitate(covariance: np.ndarray, step_s: float, agility_m2_s3: float) -> None:
     for axis in (X, Y):
         covariance[axis, axis] += agility_m2_s3 * abs(step_s) ** 3 / 3
         covariance[axis, VX + axis] += agility_m2_s3 * step_s * abs(step_s) / 2
@@ -67,18 +88,20 @@ def agitate(covariance: np.ndarray, step_s: float, agility_m2_s3: float) -> None
         covariance[VX + axis, VX + axis] += agility_m2_s3 * abs(step_s)
 
 
-@fast_kernel
+@lean_kernel
 def advance(
     mean: np.ndarray, covariance: np.ndarray, step_s: float, still: bool, agility_m2_s3: float
 ) -> None:
+    vx, vy = mean[VX], mean[VY]
+    carry(mean, step_s, still)
+    carry_rows(covariance, step_s, still)
+    for column in range(len(mean)):
+        carry(covariance[:, column], step_s, still)
     if still:  # it may have stopped at any time in the step
-        for i in (X, Y):
-            for j in (X, Y):
-                covariance[i, j] += mean[VX + i] * mean[VX + j] * step_s**2 / 12
-    carry(mean.reshape(-1, 1), step_s, still)
-    carry(covariance, step_s, still)
-    carry(covariance.T, step_s, still)
-    agitate(covariance, step_s, agility_m2_s3)
+        covariance[X, X] += vx * vx * step_s**2 / 12
+        covariance[Y, Y] += vy * vy * step_s**2 / 12
+        covariance[X, Y] = covariance[Y, X] = covariance[X, Y] + vx * vy * step_s**2 / 12
+    _agitate(covariance, step_s, agility_m2_s3)
     for axis in (X, Y):
         covariance[axis, axis] += _CREEP_M2_S * abs(step_s)
         covariance[VX + axis, VX + axis] += _CREEP_M2_S
@@ -86,7 +109,17 @@ def advance(
         covariance[column, column] += rate * abs(step_s)
 
 
-@fast_kernel
+@lean_kernel
+def copy_state(
+    mean: np.ndarray, covariance: np.ndarray, to_mean: np.ndarray, to_covariance: np.ndarray
+) -> None:
+    for i in range(len(mean)):
+        to_mean[i] = mean[i]
+        for j in range(len(mean)):
+            to_covariance[i, j] = covariance[i, j]
+
+
+@lean_kernel
 def project(covariance: np.ndarray, slopes: np.ndarray, spread: np.ndarray) -> float:
     """The variance of a reading with these slopes. Fills `spread` with its covariance with the state."""
     size, variance = len(slopes), 0.0
@@ -102,7 +135,7 @@ def project(covariance: np.ndarray, slopes: np.ndarray, spread: np.ndarray) -> f
     return variance
 
 
-@fast_kernel
+@lean_kernel
 def correct(
     mean: np.ndarray, covariance: np.ndarray, spread: np.ndarray, miss: float, variance: float
 ) -> None:
