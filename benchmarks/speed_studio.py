@@ -1,7 +1,8 @@
 """A drag in the studio on `paper-ftm`'s building, against computing its map afresh.
 
-The drag is timed in headless Chromium, from the pointer's move until the page has drawn the new map. The map
-afresh is timed in Python, with no request and no drawing. Both are medians, with every kernel compiled.
+The drag is timed in headless Chromium, from the pointer's move until the new map has arrived, and until the page
+has drawn it. The map afresh is timed in Python, with no request and no drawing. All are medians, with every
+kernel compiled.
 """
 
 import shutil
@@ -30,12 +31,13 @@ _STOPWATCH = """async () => {
         started = performance.now();
         window.lap = new Promise((done) => (finish = done));
     }, true);
-    const stop = () => finish((performance.now() - started) / 1000);
+    const elapsed = () => (performance.now() - started) / 1000;
     Object.defineProperty(state, "map", {
         get: () => map,
         set: (next) => {
             map = next;
-            queueMicrotask(() => requestAnimationFrame(stop));
+            const arrived = elapsed();
+            queueMicrotask(() => requestAnimationFrame(() => finish([arrived, elapsed()])));
         },
     });
 }"""
@@ -47,7 +49,7 @@ def _afresh_s(scenario: indoortwin.Scenario) -> float:
     return time.perf_counter() - started_s
 
 
-def _drags_s(page: Page) -> Iterator[float]:
+def _drags_s(page: Page) -> Iterator[list[float]]:
     page.wait_for_selector("body[aria-busy=false]", timeout=300_000)
     pin = page.get_by_role("button", name="ap6", exact=True)
     box = pin.bounding_box()
@@ -73,5 +75,14 @@ def cases() -> list[Case]:
                 afresh_s.append(_afresh_s(scenario))
         browser.close()
         server.stop()
-    name = f"studio: a drag on {SCENARIO}, from pointer to drawn map"
-    return [Case(name, statistics.median(drags_s), "the map afresh", statistics.median(afresh_s), TARGET)]
+    peer_s = statistics.median(afresh_s)
+    return [
+        Case(
+            f"studio: a drag on {SCENARIO}, until {end}",
+            statistics.median(laps_s),
+            "the map afresh",
+            peer_s,
+            TARGET,
+        )
+        for end, laps_s in zip(("the map arrives", "it is drawn"), zip(*drags_s, strict=True), strict=True)
+    ]

@@ -15,7 +15,7 @@ app = Typer()
 def studio(
     site: Annotated[
         str | None,
-        Argument(metavar="[SITE]", help="A site, a scenario, a bundled name, or a folder of them."),
+        Argument(metavar="[SITE]", help="A site, scenario, drawing, capture, bundled name or folder."),
     ] = None,
     folder: Annotated[
         Path | None,

@@ -12,6 +12,7 @@ from indoortwin.studio.folder import YAML, Folder
 from scenarios.catalogue import bundled_scenarios
 from scenarios.drafts import draft_of, scenario_for, scenario_of, scenario_text
 from scenarios.inputs import load_site
+from scenarios.planning.importing import import_plan
 from scenarios.scenario import Scenario, file_stem, load_scenario
 from twin.errors import InputError
 from twin.io.documents import Model, read_yaml, to_yaml
@@ -66,7 +67,8 @@ def named_sites(path: Path) -> list[Any]:
 def _read_file(folder: Folder, name: str) -> tuple[Scenario, dict[str, str]]:
     path = folder.path(name)
     if path.suffix.lower() not in YAML:
-        return scenario_for(load_site(folder.recording(name))), fresh_names(path.stem)
+        site = load_site(folder.recording(name)) if path.is_dir() else import_plan(path).site
+        return scenario_for(site), fresh_names(path.stem)
     if not (sites := named_sites(path)):
         return scenario_for(load_site(path)), {
             "site": name,

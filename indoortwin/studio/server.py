@@ -20,6 +20,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from hardware.capture import MANIFEST
 from indoortwin.studio.folder import Folder
 from indoortwin.studio.guard import Guard
 from indoortwin.studio.predictions import Predictions
@@ -36,9 +37,9 @@ mimetypes.add_type("text/javascript", ".js")  # Windows may know better, and bro
 
 def _start(site: str | None, root: Path | None) -> tuple[Folder, str]:
     """The folder, and the source to open in it."""
-    if site is None or Path(site).is_dir():
+    if site is None or (Path(site).is_dir() and not Path(site, MANIFEST).exists()):
         return Folder(root or Path(site or ".")), _START
-    if not Path(site).is_file():
+    if not Path(site).exists():
         return Folder(root or Path()), f"bundled:{scenario_path(site).stem}"
     path = Path(site).resolve()
     folder = Folder(root or path.parent)

@@ -94,7 +94,11 @@ def _serving(server):
 def start(folder):
     """Starts a studio on the shop, in this process."""
     with ExitStack() as servers:
-        yield lambda **options: servers.enter_context(_serving(Server(str(folder / "shop.yaml"), **options)))
+
+        def started(name="shop.yaml", **options):
+            return servers.enter_context(_serving(Server(str(folder / name), **options)))
+
+        yield started
 
 
 @pytest.fixture

@@ -106,3 +106,12 @@ def test_a_running_recording_is_followed_to_its_end(tmp_path):
     assert next(fixes).time_s == 1
     live.finish()
     assert list(fixes) == []
+
+
+@pytest.mark.parametrize("name", ["aps.csv", "capture"])
+def test_a_device_list_or_a_capture_opens_as_its_site(start, folder, name):
+    (folder / "aps.csv").write_text("id,x,y\nap1,1,1\nap2,9,1\nap3,1,9\n")
+    shop = indoortwin.load_site(folder / "shop.yaml")
+    indoortwin.simulate(indoortwin.Scenario(site=shop, duration_s=2), folder / "capture")
+    state = start(name)("state")
+    assert ap1_of(state)[:2] == [1, 1] and state["files"]["site"].endswith("-site.yaml")

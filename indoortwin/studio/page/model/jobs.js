@@ -13,7 +13,7 @@ async function takeLayout({ layout, simulated_p90_m }) {
   await settled();
   const before = { draft: state.draft, map: await mapAtRest() };
   const revision = state.document.revision;
-  update({ selection: null, probe: null, mode: "devices" });
+  update({ selection: null, probe: null, mode: "devices", tool: "select", sketch: [] });
   await edit((draft) => Object.assign(draft.site, layout));
   if (state.document.revision === revision) return;
   await mapAtRest();
@@ -58,6 +58,7 @@ export async function followJob(about) {
       update({ job: { ...state.job, ...status } });
     } while (status.running);
     if (status.error) throw new Error(status.error);
+    while (state.preview) await pause(); // a result must not take away what is being dragged
     if (!status.cancelled && !live) await RESULTS[about.kind](status.result, about);
     tell([...(about.kind === "record" ? [`The capture is in ${about.name}.`] : []), ...(status.warnings ?? [])]);
   } catch (error) {

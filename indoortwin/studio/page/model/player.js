@@ -35,13 +35,13 @@ export function startPlayback(result) {
   const end = Math.max(...lists.map((rows) => rows.at(-1)[0]));
   const speed = SPEEDS.find((each) => (end - start) / each <= WATCHED_S) ?? SPEEDS.at(-1);
   const hidden = new Set(result.tracks.slice(SHOWN_AT_FIRST).map((track) => track.name));
-  update({ playback: result, mode: "walk", tool: "select", sketch: [], selection: null });
+  update({ playback: result, mode: "walk", tool: "select", sketch: [], selection: null, probe: null });
   setPlayback({ start, end, time: start, speed, hidden, playing: true });
 }
 
 export function startLive({ name, site, outline }) {
   const playback = { title: name, site, outline, live: true, tracks: [{ name: "live", rows: [] }], metrics: [] };
-  update({ playback, mode: "walk", tool: "select", sketch: [], selection: null });
+  update({ playback, mode: "walk", tool: "select", sketch: [], selection: null, probe: null });
   setPlayback({ start: 0, end: 0, time: 0, speed: 1, hidden: new Set(), status: "waiting for the first fix" });
 }
 

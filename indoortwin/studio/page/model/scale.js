@@ -36,5 +36,5 @@ export function rescale(afresh = false) {
     if (middle > 0.05 && middle < 0.9 && high - low > 0.25) return;
   }
   const good = ROUND.findLast((each) => each <= Math.min(at(0.03), 20)) ?? ROUND[0];
-  update({ scale: [good, ROUND.find((each) => each >= Math.max(at(0.99), 2 * good)) ?? ROUND.at(-1)] });
+  update({ scale: [good, ROUND.find((each) => each >= Math.max(at(0.99), 1.8 * at(0.6), 2 * good)) ?? ROUND.at(-1)] });
 }

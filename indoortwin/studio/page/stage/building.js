@@ -54,7 +54,7 @@ function drawOpening({ points: [hinge, jamb], kind, material, open }) {
   const swing = new Path2D();
   swing.moveTo(...from);
   swing.arc(...from, distance(from, to), angle - 0.6, angle);
-  paint(swing, { stroke, width: 1.2 });
+  paint(swing, { fill: "#ffffff66", stroke, width: 1.2 });
 }
 
 /** For each opening, the thickness of the wall that it is in. */
