@@ -18,7 +18,7 @@ from scenarios.sweeps.code import digest, our_code_digest, pack
 from scenarios.sweeps.perturb import Perturbation
 from scenarios.sweeps.points import assigned, points_of, steps_of
 from scenarios.sweeps.sources import Origin, Sources
-from scenarios.sweeps.spec import MAX_CELLS, MAX_POINTS, Study, SweepFile
+from scenarios.sweeps.spec import MAX_CELLS, MAX_POINTS, Study, SweepFile, number_in
 from scenarios.sweeps.work import Kit, Setup, Source
 from twin.errors import InputError, suggestion
 from twin.io.documents import validate
@@ -131,13 +131,13 @@ class Plan:
         for name in study.vary.keys() & {*_COLUMNS, *MEASURES}:
             hint = "; 'seeds' sets their number" if name == "seed" else ""
             raise InputError(f"vary: '{name}' is a column of the results, so it cannot name a factor{hint}")
-        rows = []
+        rows, numeric = [], {name for name, factor in study.vary.items() if factor.is_numeric}
         for number, point in enumerate(points_of(study)):
             settings = self.spec.set | study.set
             for name, value in point.items():
                 settings |= study.vary[name].settings(name, value)
             shown = {
-                name: value if study.vary[name].is_numeric else _text(value) for name, value in point.items()
+                name: number_in(value) if name in numeric else _text(value) for name, value in point.items()
             }
             for recording, entrant, key in self._point(settings):
                 said = {"set": settings, "estimator": entrant.model_dump(exclude_defaults=True)}

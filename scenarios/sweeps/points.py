@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from scenarios.sweeps.spec import Study
@@ -32,6 +33,17 @@ def points_of(study: Study) -> list[dict[str, Any]]:
 def steps_of(field: str) -> list[str]:
     """walkers[0].speed_m_s and walkers.0.speed_m_s are the same."""
     return [step.strip() for step in re.sub(r"\[(.*?)\]", r".\1", field).split(".")]
+
+
+def leaves(steps: list[str], value: Any) -> Iterator[tuple[list[str], Any]]:
+    """A mapping changes the fields that it names and leaves the rest. One with `like` is a whole new device."""
+    if len(steps) > 1 and steps[-1].lower() == "like":
+        yield steps[:-1], {"like": value}
+    elif isinstance(value, dict) and value:
+        for key in sorted(value, key=lambda key: key.lower() != "like"):
+            yield from leaves([*steps, key], value[key])
+    else:
+        yield steps, value
 
 
 def assigned(node: Any, steps: list[str], value: Any) -> Any:

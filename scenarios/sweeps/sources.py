@@ -13,7 +13,8 @@ from scenarios.inputs import load_together, load_truth
 from scenarios.locate import check_recording, height_for, load_survey, site_for
 from scenarios.scenario import Scenario, load_scenario
 from scenarios.sweeps.code import digest
-from scenarios.sweeps.points import assigned, steps_of
+from scenarios.sweeps.perturb import Perturbation
+from scenarios.sweeps.points import assigned, leaves, steps_of
 from scenarios.sweeps.spec import Recorded, SweepFile
 from scenarios.sweeps.work import Kit, Loaded, Source, portable, stage_of
 from twin.audio import Audio
@@ -62,7 +63,8 @@ class Sources:
         document, changes = self._document, json.loads(origin)
         for field, value in changes.items():
             try:
-                document = self._changed(document, steps_of(field), value)
+                for steps, leaf in leaves(steps_of(field), value):
+                    document = self._changed(document, steps, leaf)
             except InputError as error:
                 raise InputError(f"{field}: {error}") from None
         return validate(
@@ -76,6 +78,8 @@ class Sources:
             "perturb",
             "options",
         ]
+        if top in Perturbation.model_fields:
+            raise InputError(f"write it as perturb.{top}")
         if top not in known:
             raise InputError(f"'{top}' is not a field that a sweep can change: {suggestion(top, known)}")
         if len(steps) == 1 and top == "site" and isinstance(value, str):

@@ -1,5 +1,6 @@
 """The sweep file: what is varied, over which seeds, for which estimators."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,8 +20,21 @@ MAX_CELLS = 1_000_000
 MAX_STUDIES = 50
 MAX_FACTORS = 20
 
-Metric = Literal["mean_m", "rmse_m", "p50_m", "p75_m", "p90_m", "p95_m", "max_m"]
+Metric = Annotated[Literal["mean_m", "rmse_m", "p50_m", "p75_m", "p90_m", "p95_m", "max_m"], Lowercase]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+def number_in(value: Any) -> float | None:
+    """A number, even one in quotes."""
+    for kind in (int, float) if isinstance(value, str) else ():
+        with contextlib.suppress(ValueError):
+            value = kind(value)
+            break
+    return (
+        value
+        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+        else None
+    )
 
 
 class Factor(Model):
@@ -64,7 +78,7 @@ class Factor(Model):
 
     @property
     def is_numeric(self) -> bool:
-        return all(isinstance(value, int | float) and not isinstance(value, bool) for value in self.values)
+        return all(number_in(value) is not None for value in self.values)
 
     def levels(self) -> list[Any]:
         """Its values in a grid."""
@@ -85,7 +99,7 @@ class Factor(Model):
 
     def settings(self, name: str, value: Any) -> dict[str, Any]:
         if (self.offset, self.scale) != (0, 1):
-            value = self.offset + self.scale * value
+            value = self.offset + self.scale * float(value)
         return dict.fromkeys(self.fields or [name], value)
 
 

@@ -59,6 +59,27 @@ def test_any_field_can_be_set(folder):
     assert scenario.site.name == "other" and scenario.walkers[0].device.frames == 4
 
 
+def test_a_mapping_changes_only_the_fields_that_it_names(folder):
+    Path("room.yaml").write_text(Path("room.yaml").read_text() + "reality: {common_offset_m: 2}")
+    reality = scenario_with(reality={"people": 3, "air": {"temperature_c": 30}}).reality
+    assert (reality.people, reality.air.temperature_c, reality.common_offset_m) == (3, 30, 2)
+
+
+def test_a_device_is_replaced_whole(folder):
+    named = scenario_with(**{"walkers.0.device": "esp32-40"}).walkers[0].device
+    assert scenario_with(**{"walkers.0.device.like": "esp32-40"}).walkers[0].device == named
+    changed = scenario_with(**{"walkers.0.device": {"frames": 4, "like": "esp32-40"}}).walkers[0].device
+    assert changed == named.model_copy(update={"frames": 4})
+
+
+def test_numbers_in_quotes_are_numbers(folder):
+    quoted, plain = (
+        plan_of({"scenario": "room.yaml", "vary": {"perturb.noise_m": values}}).table.drop(columns="settings")
+        for values in (["0", "0.5"], [0, 0.5])
+    )
+    assert quoted.equals(plain)
+
+
 def test_a_factor_can_stand_for_several_fields(folder):
     factor = {"values": [1, 2], "fields": ["reality.people", "duration_s"], "offset": 10, "scale": -2}
     table = plan_of({"scenario": "room.yaml", "estimators": "ls", "vary": {"calm": factor}}).table
@@ -89,6 +110,7 @@ def test_bundled_sweeps_are_listed_and_copy_out(name, cli):
         ("vary: {walkers.0.speed_m_s: [1, -1]}", "walkers.0.speed_m_s = -1: walkers[0].speed_m_s"),
         ("vary: {walkers.3.speed_m_s: [1]}", "no item '3'"),
         ("vary: {duration_s.x: [1]}", "has no field 'x'"),
+        ("vary: {noise_m: [1]}", "write it as perturb.noise_m"),
         ("vary: {seed: [1, 2]}", "'seeds' sets their number"),
         ("vary: {duration_s: []}", "either a list of values, or min and max"),
         ("vary: {duration_s: [1, 1.0]}", "listed twice"),
