@@ -77,7 +77,7 @@ class Session:
 
     def edit(self, revision: int, draft: Json, picture: Picture | None = None) -> Json:
         self._check(revision)
-        document, (scenario, gone) = self.document, scenario_of(draft, "not changed")
+        document, (scenario, gone) = self.document, scenario_of(draft, "Not changed")
         known = (*document.scenario.estimators, *(document.saved or document.scenario).estimators)
         for entrant in scenario.estimators:
             if entrant not in known and not names_only_data(entrant):
