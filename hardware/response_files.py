@@ -6,9 +6,10 @@ import numpy as np
 import soundfile
 from scipy.constants import zero_Celsius
 
+from hardware.audio import staged_sound
 from twin.acoustics.propagation import Propagation
 from twin.errors import InputError
-from twin.io.files import PathLike, staged_file
+from twin.io.files import PathLike
 
 _MOST_CHANNELS = 1024
 
@@ -26,7 +27,7 @@ def write_responses(
     is_wav = Path(path).suffix.lower() == ".wav"
     if is_wav and len(samples) > _MOST_CHANNELS:
         raise InputError(f"{path}: a WAV file holds at most {_MOST_CHANNELS:,} responses: write a .sofa file")
-    with staged_file(path) as scratch:
+    with staged_sound(path) as scratch:
         if is_wav:
             soundfile.write(scratch, samples.T, rate_hz, "FLOAT", format="WAV")
         else:

@@ -1,6 +1,8 @@
 """The receiver, run over a whole recording."""
 
+import itertools
 import logging
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -19,6 +21,8 @@ from twin.site import Site
 
 log = logging.getLogger(__name__)
 _PROBES = 5  # places at which a recording is sampled
+_MOST_SLIP = 0.02  # of a frame. A runner causes half as much
+_WELL_HEARD = 100.0  # an SNR that noise does not reach
 
 
 def receive(
@@ -41,13 +45,24 @@ def receive(
             yield from receiver.push(block)
         yield from receiver.flush()
 
-    heard = unsure = 0
+    heard = unsure = repeated = late = early = 0
+    last_s = np.full(len(site.anchors), np.nan)
     for frame in frames():
-        if frame.first.max() >= 0:
+        first_s = frame.of(frame.arrival_s, frame.first)
+        for slip in ((first_s - last_s) / site.frame_s - 1).tolist():
+            repeated += not math.isnan(slip)
+            late, early = late + (slip > _MOST_SLIP), early + (slip < -_MOST_SLIP)
+        last_s = first_s
+        if frame.heard.any():
             heard, unsure = heard + 1, unsure + (not frame.settled)
         yield frame
     if not heard and required:
         raise InputError(f"{audio.source}: {_why_silent(audio, site, channel)}")
+    if required and max(late, early) > 8 + 0.6 * repeated:
+        raise InputError(
+            f"{audio.source}: the sweeps do not repeat every {site.frame_s} s, as the site's frame_s says. Check "
+            f"frame_s, that the anchors loop with no gap, and that the file's rate, {audio.rate_hz:,} Hz, is right"
+        )
     if unsure > heard / 2 and len(site.anchors) > 1:
         log.warning(
             "%s: the anchors may be mixed up, because another order of them fits about as well. "
@@ -69,7 +84,9 @@ def best_channel(audio: Audio, site: Site, chosen: int | None) -> int:
     if chosen is not None or channels == 1:
         return chosen or 0
     sweeps, snr = Schedule(site).sweeps, np.zeros(channels)
-    for samples in _probes(audio, round(2 * site.frame_s * audio.rate_hz)):
+    count = round(2 * site.frame_s * audio.rate_hz)
+    unheard = itertools.takewhile(lambda _: snr.max() < _WELL_HEARD, range(0, audio.length, count))
+    for samples in itertools.chain(_probes(audio, count), (audio.read(first, count) for first in unheard)):
         for index in range(channels):
             detector = Detector(sweeps, audio.rate_hz)
             peaks = np.concatenate([detector.push(samples[:, index]), detector.flush()])
@@ -94,6 +111,9 @@ def _why_silent(audio: Audio, site: Site, channel: int) -> str:
     )
     if inside < 0.01 * below:
         return f"has no energy in {band}: a lossy codec or a low-pass filter has removed it. Record as WAV or FLAC"
+    band_density = density * (low_hz < frequency_hz) * (frequency_hz < high_hz)
+    if band_density.max() > 1000 * inside:
+        return f"no sweep was heard, and a steady tone at {frequency_hz[band_density.argmax()]:,.0f} Hz may hide them"
     return (
         f"no sweep was heard: there is no energy above the noise in {band}, that matches the site's sweeps. "
         "Check that the anchors play, and that the recording has not been through a lossy codec"

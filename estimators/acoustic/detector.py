@@ -20,13 +20,15 @@ _HISTORY_CELLS = 56  # before a peak, from which its floor is taken
 _GUARD_CELLS = 2.5
 _SIDELOBE_CELLS = 4
 _SPREAD_CELLS = 10  # of the filter, beyond the sweep's own length
-_HALF_CELLS, _QUARTER_CELLS = 1.0, 1.358  # before a lone path's peak, its amplitude is a half, and a quarter
+# This far from a lone path's peak, its amplitude is three quarters, a half and a quarter.
+_SHOULDER_CELLS, _HALF_CELLS, _QUARTER_CELLS = 0.66, 1.0, 1.358
 _LEAST_LAG_CELLS = 0.08
 _RMS_BANDWIDTH = 0.141  # of a Hann window, as a share of its width
 _OVERSAMPLING = 2.3
 _LEAST_SNR = 4.0
 _FIRST_SIDELOBE, _SECOND_SIDELOBE = 10 ** (-28 / 10), 10 ** (-35 / 10)  # with room for overlap and Doppler
-_DYNAMIC_RANGE = 1e-6
+_DYNAMIC_RANGE = 1e-6  # below the highest peak
+_UNDER_ALL_SOUND = 1e-9  # of the power in all bands: what a codec leaves of an emptied band lies lower
 
 
 class MatchedFilter(NamedTuple):
@@ -64,12 +66,12 @@ def response(
 
 
 @inlined
-def _rise(root: np.ndarray, peak: int, level: float, reach: int) -> float:
-    """Where the envelope passes `level` on its way up to a peak, or NaN if it comes from another peak."""
-    for i in range(peak - 1, peak - reach, -1):
+def _edge(root: np.ndarray, peak: int, step: int, level: float, reach: int) -> float:
+    """Where the envelope sinks to `level` on one side of a peak, or NaN if it turns to another peak first."""
+    for i in range(peak + step, peak + step * reach, step):
         if root[i] <= level:
-            return i + (level - root[i]) / max(root[i + 1] - root[i], 1e-30)
-        if root[i] > root[i + 1]:
+            return i - step * (level - root[i]) / max(root[i - step] - root[i], 1e-30)
+        if root[i] > root[i - step]:
             break
     return np.nan
 
@@ -77,15 +79,24 @@ def _rise(root: np.ndarray, peak: int, level: float, reach: int) -> float:
 @inlined
 def _lag(root: np.ndarray, peak: int, at: float, top: float, snr: float, cell: float) -> float:
     """How far a peak lies behind the lone path that its rising edge suggests. Later paths disturb that edge least."""
-    share = min(max(3 / math.sqrt(snr), 0.25), 0.5)
-    width = _HALF_CELLS + (_QUARTER_CELLS - _HALF_CELLS) * math.log2(0.5 / share)
-    lag = (at - _rise(root, peak, top * math.sqrt(share), int(_SIDELOBE_CELLS * cell))) / cell - width
-    chance = _LEAST_LAG_CELLS**2 + 9 / snr
-    return cell * (lag - chance / lag) if lag > math.sqrt(chance) else 0.0
+    share, reach = min(max(3 / math.sqrt(snr), 0.25), 0.5), int(_SIDELOBE_CELLS * cell)
+    rise = (at - _edge(root, peak, -1, top * math.sqrt(share), reach)) / cell
+    lone = _HALF_CELLS + (_QUARTER_CELLS - _HALF_CELLS) * math.log2(0.5 / share)
+    lag, chance = rise - lone, _LEAST_LAG_CELLS**2 + 9 / snr
+    if not lag > math.sqrt(chance):
+        return 0.0
+    # A peak that is wide but of the usual shape is one path, in a band that a filter has narrowed.
+    fall = (_edge(root, peak, 1, top * math.sqrt(share), reach) - at) / cell
+    shoulder = (at - _edge(root, peak, -1, top * math.sqrt(0.75), reach)) / cell
+    if abs(fall / rise - 1) < 0.05 and abs(shoulder / rise - _SHOULDER_CELLS / lone) < 0.04:
+        return 0.0
+    return cell * (lag - chance / lag)
 
 
 @fast_kernel
-def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) -> np.ndarray:
+def _find_peaks(
+    envelopes: np.ndarray, least: np.ndarray, first: float, end: float, cell: float
+) -> np.ndarray:
     """Rows of peaks, with the block in place of SWEEP. Times are in samples of that block."""
     size = envelopes.shape[1]
     power, root, summed = np.empty(size, np.float32), np.empty(size, np.float32), np.zeros(size + 1)
@@ -102,7 +113,7 @@ def _find_peaks(envelopes: np.ndarray, first: float, end: float, cell: float) ->
         scale = 1 / (math.gamma(1.25) * (history - guard))
         for i in range(int(first) - 1, int(end) + 2):
             level = (summed[i - guard] - summed[i - history]) * scale
-            floor = max(level**4, highest * _DYNAMIC_RANGE)
+            floor = max(level**4, highest * _DYNAMIC_RANGE, least[block])
             if power[i] <= _LEAST_SNR * floor or power[i] <= power[i - 1] or power[i] < power[i + 1]:
                 continue
             floor = max(floor, power[i - 2 * near : i].min())  # a click comes out as a long, smooth swell
@@ -156,13 +167,12 @@ class Detector:
             return np.empty((0, COLUMNS))
         blocks = np.ndarray((count, self._block), np.float32, self._waiting, strides=(4 * self.hop, 4))
         spectra, tables = fft.rfft(blocks), []
+        least = np.einsum("bs,bs->b", blocks, blocks) * (_UNDER_ALL_SOUND / self._block)
         for index, (matched, cell) in enumerate(zip(self._filters, self._cells, strict=True)):
-            envelopes, scale = (
-                fft.ifft(spectra[:, matched.bins] * matched.gain, matched.size),
-                matched.size / self._block,
-            )
+            envelopes = fft.ifft(spectra[:, matched.bins] * matched.gain, matched.size)
+            scale = matched.size / self._block
             peaks = _find_peaks(
-                envelopes, self._before * scale, (self._before + self.hop) * scale, cell * scale
+                envelopes, least, self._before * scale, (self._before + self.hop) * scale, cell * scale
             )
             block_start = peaks[:, SWEEP] * self.hop + (self.done - self._before)
             peaks[:, TIME] = (peaks[:, TIME] / scale + block_start) / self._rate_hz

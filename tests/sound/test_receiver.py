@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import butter, resample_poly, sosfilt
+from scipy.signal import butter, firwin, resample_poly, sosfilt
 
 from benchmarks.rooms import ANCHORS_M, even_anchors, office_walk, room_site
 from benchmarks.sound import dechorate_errors_m, peer_recording
@@ -95,6 +95,12 @@ def test_an_echo_that_merges_with_the_first_path_does_not_delay_it(behind_m):
 def test_a_faint_peak_is_a_shadowed_path_only_if_an_echo_soon_follows(echo_s, first_s):
     table = arrivals(played([(0.1, 0.1), (echo_s, 1)], noise=0.01), LONE)
     assert table["time_s"].item() == pytest.approx(first_s, abs=1e-5)
+
+
+@pytest.mark.parametrize("cutoff_hz", [19_500, 20_000, 20_500])
+def test_a_band_that_a_filter_has_narrowed_is_not_timed_early(cutoff_hz):
+    samples = np.convolve(played([(0.1, 1)]).read(0, 19_200)[:, 0], firwin(255, cutoff_hz, fs=48_000), "same")
+    assert arrivals(Audio.of(samples, 48_000), LONE)["time_s"].item() == pytest.approx(0.1, abs=1e-5)
 
 
 def test_clicks_and_a_faint_last_echo_are_not_sweeps():
