@@ -149,13 +149,18 @@ def find_paths(
                 corners[legs, 0], corners[legs, 1], mirrors[legs] = x, y, -1
             # The direct path is kept through any number of walls.
             most_solid = max_depth - order if route else _MOST_MET
-            count, plan_m = walk_plan(scene, corners, mirrors, legs, most_solid, crowd, met, straddles)
-            if count < 0:
-                continue
-
             most_bounces = (
                 min(max_depth - order, int(min(max_length_m / height_m, 1e6)) + 1) if top < 0 else 0
             )
+            climb_m = most_bounces * height_m + abs((height_m - z if most_bounces % 2 else z) - sz)
+            if top >= 0 and edge < 0:
+                climb_m = sz + z
+            count, plan_m = walk_plan(
+                scene, corners, mirrors, legs, most_solid, z, climb_m, crowd, met, straddles
+            )
+            if count < 0:
+                continue
+
             for bounces in range(-most_bounces, most_bounces + 1):
                 # Positive bounces start at the ceiling, negative ones at the floor.
                 bottom_m = scene.top_height_m[top] if top >= 0 and edge < 0 else 0.0
@@ -180,17 +185,14 @@ def find_paths(
                         gain[band] *= knife_edge(length_m - straight_m, scene.wavelengths_m[band])
                     elif top >= 0:
                         gain[band] = lookup(scene.reflect, scene.top_surface[top], steep, band)
+                most = _MOST_MET if direct else max_depth - order - abs(bounces)
                 transmissions, detour_m = attenuate(
-                    scene, met, count, plan_m, sz, rise_m, bottom_m, doors, gain
+                    scene, met, count, plan_m, sz, rise_m, bottom_m, doors, most, gain
                 )
                 strongest = 0.0
                 for band in range(bands):
                     strongest = max(strongest, gain[band])
-                if not direct and (
-                    transmissions < 0
-                    or order + abs(bounces) + transmissions > max_depth
-                    or strongest < min_gain
-                ):
+                if not direct and (transmissions < 0 or strongest < min_gain):
                     continue
                 if rows == len(found):
                     return r

@@ -46,21 +46,28 @@ def walk_plan(
     mirrors: np.ndarray,
     legs: int,
     most_solid: int,
+    end_z_m: float,
+    climb_m: float,
     people: np.ndarray,
     met: np.ndarray,
     straddles: np.ndarray,
 ) -> tuple[int, float]:
     """Fill `met` along the polyline `corners`. Gives the rows used, or −1 if blocked, and the plan length.
 
-    `mirrors[i]` is the wall that reflects at corner i, or −1.
+    `mirrors[i]` is the wall that reflects at corner i, or −1. No path along it climbs or falls more
+    than `climb_m`, unfolded, so near its end even a low wall is sure to be in the way.
     """
     walls = scene.walls
-    count, reached_m = 0, 0.0
+    count, plan_m = 0, 0.0
     for leg in range(legs):
+        dx, dy = corners[leg + 1, 0] - corners[leg, 0], corners[leg + 1, 1] - corners[leg, 1]
+        plan_m += max(math.sqrt(dx * dx + dy * dy), 1e-12)
+    reached_m = plan_m
+    for leg in range(legs - 1, -1, -1):
         x, y = corners[leg, 0], corners[leg, 1]
         dx, dy = corners[leg + 1, 0] - x, corners[leg + 1, 1] - y
         leg_m = max(math.sqrt(dx * dx + dy * dy), 1e-12)
-        mirror = mirrors[leg + 1]
+        mirror, reached_m = mirrors[leg + 1], reached_m - leg_m if leg else 0.0
         for w in range(walls.shape[1]):  # no branches, so that it vectorises
             ax, ay, bx, by = walls[0, w] - x, walls[1, w] - y, walls[2, w] - x, walls[3, w] - y
             side_a, side_b, start = dx * ay - dy * ax, dx * by - dy * bx, ax * by - ay * bx
@@ -77,7 +84,9 @@ def walk_plan(
             if w != mirror:
                 if w == mirrors[leg] or share * leg_m < 1e-8 or (1 - share) * leg_m < 1e-8:
                     continue
-                most_solid -= scene.wall_solid[w]
+                highest_m = end_z_m + climb_m * (1 - (reached_m + share * leg_m) / plan_m)
+                is_plain = scene.wall_openings[w] == scene.wall_openings[w + 1]
+                most_solid -= scene.wall_solid[w] | (is_plain & (highest_m < scene.wall_top_m[w]))
                 if most_solid < 0:
                     return -1, 0.0
             along_m = ((share * dx - ax) * wx + (share * dy - ay) * wy) / wall_m
@@ -90,8 +99,7 @@ def walk_plan(
             if miss_m < 3 * PERSON_RADIUS_M and 0 < ahead_m < leg_m and count < len(met):
                 _note(met, count, PERSON, -1, miss_m, reached_m + ahead_m, 1.0)
                 count += 1
-        reached_m += leg_m
-    return count, reached_m
+    return count, plan_m
 
 
 @inlined
@@ -137,11 +145,13 @@ def attenuate(
     rise_m: float,
     bottom_m: float,
     doors_open: np.ndarray,
+    most: int,
     gain: np.ndarray,
 ) -> tuple[int, float]:
     """Multiply `gain` by all that the path meets as it climbs `rise_m`, unfolded.
 
-    Gives the number of transmissions, or −1 if it misses a mirror, and the detour over low obstacles.
+    Gives the number of transmissions, or −1 if it misses a mirror or needs more than `most`, and the detour
+    over low obstacles.
     """
     level = plan_m / math.sqrt(plan_m * plan_m + rise_m * rise_m)
     transmissions, detour_m = 0, 0.0
@@ -164,6 +174,8 @@ def attenuate(
                 gain[band] *= lookup(scene.reflect, surface, cosine, band)
         elif surface != AIR:
             transmissions += 1
+            if transmissions > most:
+                return -1, 0.0
             over_m = -1.0
             if scene.wall_top_m[wall] < scene.height_m:
                 up_m = rise_m * at_m / plan_m + (scene.wall_top_m[wall] - z_m) * _climbing(
