@@ -91,7 +91,7 @@ class Fit:
 
     def explain(self) -> None:
         self.linear = self.model.linear(self.features, self.ap, self.local_m)
-        self.terms = layers_from(self.linear)
+        self.terms = layers_from(self.linear, self.model.white_m)
         self.error_m = (self.raw_m - self.terms[lk.BIAS]) * self.stretch
         self.slope, self.weight, self.in_core, self.in_tail = (
             lk.explain_all(self.error_m, self.terms) * self.heard
@@ -140,6 +140,8 @@ class Fit:
         coefficients, features = self.model.coefficients.copy(), self.features
         for index, (slope, curvature) in self._scores().items():
             used = slice(1 if index == em.BIAS_M else 0, 3 if index in (em.LOG_TAIL, em.HEARD_LOGIT) else 6)
+            if self.model.white_share > 0.5:  # the signs come from the range, and so would explain its noise
+                used = slice(used.start, 3)
             if self.prior.surveyed and self.lone:  # too loosely placed to better the survey's slopes
                 used = slice(used.start, 1)
             change = (coefficients - self.prior.coefficients)[index, used]

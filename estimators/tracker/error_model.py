@@ -1,7 +1,7 @@
 """What the tracker believes about each link at each place."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,11 +22,11 @@ def place_features(distance_m: np.ndarray, loss_db: np.ndarray) -> tuple[np.ndar
     return np.log(np.clip(distance_m, 4, 60) / 10), loss_db / 10
 
 
-def layers_from(linear: np.ndarray) -> np.ndarray:
+def layers_from(linear: np.ndarray, white_m: float) -> np.ndarray:
     """The likelihood's layers from the [MAPS, ...] values that are linear in the features."""
     layers = np.empty((lk.LAYERS, *linear.shape[1:]), linear.dtype)
     layers[lk.BIAS] = linear[BIAS_M]
-    layers[lk.CORE] = np.exp(np.clip(linear[LOG_CORE], -4, 3))
+    layers[lk.CORE] = np.sqrt(np.exp(2 * np.clip(linear[LOG_CORE], -4, 3)) + white_m**2)
     layers[lk.SHARE] = 1 / (1 + np.exp(-np.clip(linear[TAIL_LOGIT], -6, 4)))
     layers[lk.TAIL] = np.maximum(np.exp(np.clip(linear[LOG_TAIL], -2, 3.5)), layers[lk.CORE])
     layers[lk.TAIL_CENTRE] = linear[TAIL_CENTRE]
@@ -47,6 +47,8 @@ class ErrorModel:
     typical_signs: np.ndarray = field(default_factory=lambda: np.full(3, np.nan))
     maps: np.ndarray | None = None  # [MAPS, AP, y, x]
     surveyed: bool = False
+    usual_jitter_m: float = 0.7  # the core already allows for this much noise from range to range
+    white_m: float = 0.0  # a walk's noise beyond that
 
     @classmethod
     def prior(cls, places: Places, settings: Settings) -> "ErrorModel":
@@ -57,6 +59,21 @@ class ErrorModel:
     @property
     def knows_rssi(self) -> bool:
         return self.rssi_spread_db < _UNKNOWN_RSSI_DB
+
+    def allowing_for(self, jitter_m: float) -> "ErrorModel":
+        """For a noisier terminal, whose ranges jump about with or without echoes."""
+        ratio = max(jitter_m / self.usual_jitter_m, 1.0)
+        return replace(
+            self,
+            white_m=self.usual_jitter_m * np.sqrt(ratio**2 - 1),
+            typical_signs=self.typical_signs + np.array([0, 0, np.log(ratio)]),
+            coefficients=self.coefficients / [1, 1, 1, 1, 1, ratio**2],
+        )
+
+    @property
+    def white_share(self) -> float:
+        """Of the core's variance."""
+        return self.white_m**2 / (self.white_m**2 + np.exp(2 * self.coefficients[LOG_CORE, 0]))
 
     def signs(self, rows: Rows) -> np.ndarray:
         signs = np.clip(rows.signs - self.typical_signs[:, None], -2.5, 2.5)

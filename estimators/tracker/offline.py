@@ -59,6 +59,7 @@ def solve_walk(start: Knowledge, rows: Rows, adapt: bool = True) -> Solution:
     """With `adapt`, a first round learns the devices and the building, and a second gives the answer."""
     knowledge, settings, speed_m_s = start, start.settings, np.full(len(rows), start.speed_m_s)
     if adapt:
+        start = replace(start, model=start.model.allowing_for(rows.jitter_m))
         offset_m = start.model.offset_m + start.common_offset_m(rows)
         knowledge = replace(start, model=replace(start.model, offset_m=offset_m))
     for final in (False, True) if adapt else (True,):

@@ -51,10 +51,10 @@ class Smoothed(NamedTuple):
         return np.minimum(self.position.variance_m2, 4)
 
 
-def _stretch_tail(layers: np.ndarray, stretch: float) -> None:
-    """Wider at nearly the same height, so that it pulls less on the position."""
+def _stretch_tail(layers: np.ndarray, stretch: float, white_share: float) -> None:
+    """Wider at nearly the same height, so that it pulls less. It sinks where it would swallow half of a noisy core."""
     layers[lk.TAIL] *= stretch
-    layers[lk.TAIL_MASS] /= stretch**0.9
+    layers[lk.TAIL_MASS] /= stretch ** (0.9 - 0.5 * white_share**2)
 
 
 @kernel
@@ -89,10 +89,10 @@ class Knowledge:
         return self._board(self.settings.tail_stretch)
 
     def _board(self, tail_stretch: float) -> Board:
-        places, layers = self.model.places, layers_from(self.model.linear_on_grid)
+        places, layers = self.model.places, layers_from(self.model.linear_on_grid, self.model.white_m)
         layers[lk.BIAS] += places.distance_m
         layers[lk.CORE] = np.hypot(layers[lk.CORE], 0.3 * places.cell_m)  # a cell is not a point
-        _stretch_tail(layers, tail_stretch)
+        _stretch_tail(layers, tail_stretch, self.model.white_share)
         return Board(
             in_strips(layers), self.occupancy.log_density(self.shares) + self._inwards, places.passable
         )
@@ -113,7 +113,8 @@ class Knowledge:
         # An AP that is not in every epoch comes round less often, so each of its ranges is newer.
         revisits = np.maximum(1, min(len(self.model.offset_m), 4) / np.diff(rows.offsets))
         repeats = 1 / np.tanh(speed_m_s * rows.step_s * revisits / settings.place_m + 1e-4)
-        return repeats**-settings.repeat_power
+        white = self.model.white_share
+        return 1 / (white + (1 - white) * repeats**settings.repeat_power)
 
     def evidence(self, rows: Rows, speed_m_s: np.ndarray | float, first_epoch: int = 0) -> Evidence:
         places, settings = self.model.places, self.settings
@@ -184,10 +185,10 @@ class Knowledge:
         model, settings, places = self.model, self.settings, self.model.places
         local_m = rows.positions_m(state)
         features = model.features(rows, local_m, places.ranges_from(rows.ap, local_m)[0])
-        terms = layers_from(model.linear(features, rows.ap, local_m))
+        terms = layers_from(model.linear(features, rows.ap, local_m), model.white_m)
         # Seen through an uncertain position the core is wider, which keeps a fix from locking onto a few ranges.
         terms[lk.CORE] = np.sqrt(terms[lk.CORE] ** 2 + settings.blur * blur_m2[rows.epoch])
-        _stretch_tail(terms, settings.tail_stretch)
+        _stretch_tail(terms, settings.tail_stretch, model.white_share)
         problem = Problem(
             offsets=rows.offsets,
             ap_m=places.ap_m[rows.ap],

@@ -10,11 +10,14 @@ from twin.scans import Scans
 GAP_S = 30.0  # after this long, the terminal could be anywhere
 _ROUGH_GAP_S = 10.0
 _MOST_RANGE_M = 1e5
+_JUMP_PER_SPREAD = 0.385 * 1.5**0.5  # the 30th percentile, for white noise
 
 
 @kernel
-def _roughness(ap: np.ndarray, range_m: np.ndarray, time_s: np.ndarray, aps: int) -> np.ndarray:
-    """The log of how far an AP's ranges stray from a straight line, round each row. Echoes jump about."""
+def _roughness(
+    ap: np.ndarray, range_m: np.ndarray, time_s: np.ndarray, aps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far an AP's ranges stray from a straight line at each row, and the log of that round each row."""
     recent = np.full((aps, 6), -1)
     sums, counts = np.zeros(len(ap)), np.zeros(len(ap))
     jumps_m = np.full(len(ap), np.nan)
@@ -38,7 +41,7 @@ def _roughness(ap: np.ndarray, range_m: np.ndarray, time_s: np.ndarray, aps: int
                 if 0 < k < 4 and not np.isnan(jumps_m[mine[k]]):
                     sums[row] += jumps_m[mine[k]]
                     counts[row] += 1
-    return np.log(sums / counts + 0.1)
+    return jumps_m, np.log(sums / counts + 0.1)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Rows:
     range_m: np.ndarray
     rssi_dbm: np.ndarray
     signs: np.ndarray  # [3, row]: what the row itself says of its quality; NaN where it says nothing
+    jumps_m: np.ndarray
     lead_s: np.ndarray  # each row's time less its epoch's
     time_s: np.ndarray  # [epoch]
     step_s: np.ndarray  # [epoch]; inf after a gap
@@ -66,10 +70,15 @@ class Rows:
         step_s = np.diff(time_s, prepend=-np.inf)
         step_s[step_s > GAP_S] = np.inf
         lead_s = scans.attempt_time_s - time_s[epoch]
-        signs = np.array(
-            [weakness, scatter, _roughness(scans.ap, range_m, scans.attempt_time_s, scans.ap_count)]
-        )
-        return cls(scans.offsets, epoch, scans.ap, range_m, rssi_dbm, signs, lead_s, time_s, step_s)
+        jumps_m, roughness = _roughness(scans.ap, range_m, scans.attempt_time_s, scans.ap_count)
+        signs = np.array([weakness, scatter, roughness])
+        return cls(scans.offsets, epoch, scans.ap, range_m, rssi_dbm, signs, jumps_m, lead_s, time_s, step_s)
+
+    @property
+    def jitter_m(self) -> float:
+        """The spread of the noise that is new with every range. From the smaller jumps, since echoes make large ones."""
+        jumps_m = self.jumps_m[~np.isnan(self.jumps_m)]
+        return float(np.quantile(jumps_m, 0.3)) / _JUMP_PER_SPREAD if len(jumps_m) >= 30 else 0.0
 
     def positions_m(self, state: np.ndarray) -> np.ndarray:
         """At each row's own time, from each epoch's position and velocity."""

@@ -99,7 +99,11 @@ def learn_errors(prior: ErrorModel, rows: Rows, local_m: np.ndarray, settings: S
         fit.explain()
     fit.fit_tail_map()
     fit.fit_rssi_map()
-    return replace(fit.model, surveyed=True)
+    return replace(
+        fit.model,
+        surveyed=True,
+        usual_jitter_m=max(1.3 * rows.jitter_m, 0.3) if rows.jitter_m else prior.usual_jitter_m,
+    )
 
 
 def straightness(time_s: np.ndarray, local_m: np.ndarray) -> float:

@@ -79,6 +79,12 @@ def test_a_survey_takes_out_the_bias_of_a_place():
     assert judge(recording, survey=survey)["rmse_m"] < 0.5 * judge(recording)["rmse_m"]
 
 
+def test_heavy_white_noise_is_averaged_away():
+    recording = walk(seconds=200, noise_m=2.0)
+    result = judge(recording)
+    assert result["rmse_m"] < 0.55 * judge(recording, estimator="ls")["rmse_m"] and result["coverage95"] > 0.9
+
+
 def test_the_height_is_used():
     high_m = APS_M + np.array([0, 0, 4])
     assert judge(walk(aps_m=APS_M), site=walk(aps_m=high_m).site, height_m=5.2)["p90_m"] < 0.03
