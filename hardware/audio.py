@@ -48,7 +48,7 @@ class _Unfinished(io.FileIO):
 
     @functools.cached_property
     def _length_at(self) -> int:
-        with open(self.name, "rb") as file:
+        with Path(self.name).open("rb") as file:
             return file.read(_LONGEST_HEADER).find(_NO_DATA) + 4
 
 

@@ -6,7 +6,7 @@ import re
 from hardware.logs.lines import FEW_VALID, MAC, TICK_S, Attempt, LogParser, too_few_valid
 
 RESULT = re.compile(
-    rb"RangingResult: \[status=(\d), mac=(%b), peerHandle=[^,]{0,40}, distanceMm=(-?\d{1,10}), "
+    rb"RangingResult: \[status=(\d), mac=(?:(%b)|null), peerHandle=([^,]{0,40}), distanceMm=(-?\d{1,10}), "
     % MAC
     + rb"distanceStdDevMm=(\d{1,10}), rssi=(-?\d{1,4}), numAttemptedMeasurements=(\d{1,4}), "
     rb"numSuccessfulMeasurements=(\d{1,4})[,\]](?:(?:(?!RangingResult).)*? timestamp=(\d{1,16})[,\]])?"
@@ -21,9 +21,9 @@ class AndroidParser(LogParser):
 
     def _line(self, line: bytes) -> bool:
         results = RESULT.findall(line)
-        for status, mac, range_mm, std_mm, rssi_dbm, frames, valid, time_ms in results:
+        for status, mac, peer, range_mm, std_mm, rssi_dbm, frames, valid, time_ms in results:
             self._last_s = int(time_ms or 0) / 1000 or self._last_s + TICK_S
-            attempt = Attempt(self._last_s, mac.decode().lower())
+            attempt = Attempt(self._last_s, (mac.lower() or peer).decode(errors="replace"))
             if status != b"0":
                 attempt = attempt._replace(status=_FAILURES.get(status, "failed"))
             elif too_few_valid(int(valid), int(frames)):

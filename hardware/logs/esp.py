@@ -16,8 +16,9 @@ from hardware.logs.lines import CUT, INCOMPLETE, TICK_S, UNNAMED, Attempt, LogPa
 
 Match = re.Match[bytes]
 _ARDUINO_SESSION_S = 0.3  # with the example's 16 frames
-_BRACKET = ord("[")  # a time prefix starts with this or a digit
+_BRACKET = ord("[")  # a time prefix starts with this, a digit or a capital
 _OVERRUN_S = 0.18  # less than the shortest default session
+_LONG_SESSION_SPARE_S = 0.8  # one of over 24 frames lasts 1.4 s, so it may overrun by this much more
 
 
 class EspParser(LogParser):
@@ -73,7 +74,8 @@ class EspParser(LogParser):
                     continue
             match = search(text, start, end)
             if match is None:
-                unused.add(line)
+                if uptime_ms >= 0 or text[end] in b"\r\n":  # else it is a prefix to the message that follows
+                    unused.add(line)
                 if self._session and messages.REMNANT.search(text, start, end):
                     self._session.damaged = True
                 continue
@@ -116,7 +118,8 @@ class EspParser(LogParser):
         self._last_s = round(max(middle_s, self._last_s + TICK_S), 3)
         self._done.append(Attempt(self._last_s, session.mac or session.ssid or UNNAMED, *result))
         if self._keep_history:
-            self._overruns_s.append(session.overrun_s if result.status == "ok" else math.nan)
+            spare_s = _LONG_SESSION_SPARE_S if session.summary and session.summary.frames > 24 else 0.0
+            self._overruns_s.append(session.overrun_s - spare_s if result.status == "ok" else math.nan)
             if session.mac and session.ssid:
                 self._names[session.mac, session.ssid] += 1
 

@@ -76,5 +76,8 @@ KINDS = {name: name.partition("__")[0] for name in _NAMED}
 
 REMNANT = re.compile(rb"\||Avg R|session ends")  # of a table row or a summary
 SSID_OPTION = re.compile(rb' (?:-s ?|--ssid[= ]) *(?:"((?:[^"\\]|\\.)*)"|((?:[^ \\]|\\.)+))')
-# What the Arduino IDE and PlatformIO put before each line, and Arduino's debug log before its own.
-TIME_PREFIX = re.compile(rb"\[?(\d\d):(\d\d):(\d\d\.\d+)\]? *(?:-?> *)?|\[ *(\d{1,10})\]\[[A-Z]\]")
+# The time of day from a serial monitor or from the board's own system clock, or uptime in Arduino's debug log.
+TIME_PREFIX = re.compile(
+    rb"(?:\[|[IWE] \()?(?:[\d-]{8,10}[ T])?(\d\d):(\d\d):(\d\d\.\d+)[\])]? *(?:-?> *)?"
+    rb"|\[ *(\d{1,10})\]\[[A-Z]\]"
+)

@@ -14,7 +14,7 @@ from hardware.logs.lines import (
     too_few_valid,
 )
 
-PEER = re.compile(rb"Peer (%b): status=(\d) \(([A-Z]+)\) @(\d{1,20}) " % MAC)
+PEER = re.compile(rb"Peer (%b): status=(\d) \(([A-Z]+)\)(?: @(\d{1,20})(?= |$))?" % MAC)
 _FIELD = re.compile(rb"([A-Z_]+): (-?\d{1,20})")
 _FAILED = re.compile(rb"FTM failed: ([A-Z_]+) \(")
 _HARMLESS = re.compile(rb"(?:wdev 0x|phy ?#)\w|[TR]X bitrate:|LCI:|civic location:")
@@ -32,7 +32,9 @@ class IwParser(LogParser):
         if peer := PEER.search(line):
             self._end()
             status = "ok" if peer[2] == b"0" else peer[3].decode().lower().replace("failure", "failed")
-            self._peer = Attempt(self._time_s(int(peer[4]) / 1e9), peer[1].decode().lower(), status=status)
+            self._peer = Attempt(
+                self._time_s(int(peer[4] or 0) / 1e9), peer[1].decode().lower(), status=status
+            )
             return True
         field = _FIELD.fullmatch(line)
         # A field that repeats, or a second FTM line, belongs to a peer whose own line was lost.

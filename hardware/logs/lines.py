@@ -16,6 +16,11 @@ CUT = b"\x7f"  # ends a last line that had no line end
 TICK_S = 0.001  # parts attempts that the log gives no time of their own
 
 _ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+# Colours as serial monitors, pagers and Python's print(bytes) spell them out.
+_SPELT = re.compile(
+    rb"(?:\^\[|\\x1b|\\033|[\x80-\xff]{1,3})?\[0(?:;3\d)?m|\^M(?=[\r\n])|\\r\\n['\"](?=[\r\n])"
+)
+_SPELT_MARKS = (b"[0m", b"[0;3", b"^", b"\\")
 _OVERLONG = re.compile(rb"(?<![^\r\n])[^\r\n]{%d,}" % (MAX_LINE_BYTES + 1))
 
 
@@ -40,7 +45,8 @@ def plain(text: bytes) -> bytes:
     text = text.replace(b"\0", b"")
     if not text.isascii():  # as pasted from a web page
         text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{MINUS SIGN}".encode(), b"-")
-    return _ESCAPE.sub(b"", text) if b"\x1b" in text else text
+    text = _ESCAPE.sub(b"", text) if b"\x1b" in text else text
+    return _SPELT.sub(b"", text) if any(mark in text for mark in _SPELT_MARKS) else text
 
 
 class Lines:

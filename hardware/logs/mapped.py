@@ -55,7 +55,7 @@ def read_mapped(path: Path, columns: Columns, missing: Sequence[float] = ()) -> 
     columns = {tidy_name(target): name for target, name in columns.items()}
     for target in columns.keys() - TARGETS.keys():
         raise InputError(f"--column {target}: no such quantity and unit: {suggestion(target, TARGETS)}")
-    expected = [*_USUAL, *map(tidy_name, columns.values())]
+    expected = [*_USUAL, *(tidy_name(name) for name in columns.values() if "*" not in name)]
     table = read_table(path, expected)
     if not columns and not missing and table.has(*REQUIRED) and not _counts_frames(table):
         return recording_of(table)

@@ -11,6 +11,7 @@ HEADER = re.compile(rb"Est\.? ?Range ?[^\w,;]{1,3}m\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d{1,16}(?:[.,]\d{1,20})?(?:[eE][-+]?\d\d?)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.\s]\d{3})+")
 _MAC = re.compile(MAC.decode())
+_BLANKS = ("nan", "n/a", "na", "null", "-")
 _NUMERIC = ("time_ms", "est_range_m", "std_dev_m", "successes", "burst", "rssi_dbm")
 
 
@@ -45,7 +46,7 @@ class RttScanParser(LogParser):
 
     def _attempt(self, row: dict[str, str]) -> Attempt | None:
         """Rows may be short, but not so short that the range or the AP's name could have been cut."""
-        cells = [row.get(name, "") for name in _NUMERIC]
+        cells = ["" if (cell := row.get(name, "")).lower() in _BLANKS else cell for name in _NUMERIC]
         if _GROUPED.fullmatch(cells[0]):  # by a spreadsheet: the app writes whole milliseconds
             cells[0] = re.sub(r"\D", "", cells[0])
         ap = row.get("ap_mac") or row.get("ap_ssid") or row.get("peer_id") or UNNAMED

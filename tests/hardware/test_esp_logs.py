@@ -154,12 +154,28 @@ def test_arduino(read, prefix):
         lambda text: text.replace("\r\n", "").encode(),
         lambda text: text.replace("wifi:", "wifi:[ftm_process,412] ").replace("ftm_station", "mine").encode(),
         lambda text: b"boot line\n" * 120_000 + text.encode(),
+        lambda text: text.replace("\r\n", "␛[0m\r\n␛[0;32m").encode(),
+        lambda text: text.replace("\r\n", "^[[0m^M\n").encode(),
+        lambda text: "".join(f"{line.encode()}\n" for line in text.splitlines(keepends=True)[1:]).encode(),
     ],
 )
 def test_a_log_reads_alike_however_it_was_saved(read, save):
     lines, _ = printed_log(replace(FIRMWARES["5.5.2"], table=TABLE), [-1.0])
     clean = read(lines)
     pd.testing.assert_frame_equal(read([save(b"".join(lines).decode())]), clean)
+
+
+@pytest.mark.parametrize("prefix", ["[COM3] ", "2025-03-01 12:00:00 ", "[0.000123 0.000100] ", "> "])
+def test_a_terminals_prefix_does_not_make_a_line_unused(prefix):
+    parser = EspParser()
+    lines = (REQUEST + START + summary() + ESTIMATE).splitlines(keepends=True)
+    (attempt,) = parser.feed("".join(prefix + line for line in lines).encode())
+    assert (attempt.status, parser.unused_lines) == ("ok", 0)
+
+
+def test_a_board_that_logs_its_system_time(read):
+    line = "I (12:00:0{}.250) ftm_station: Estimated RTT - 33 nSec, Estimated Distance - 4.95 meters\n"
+    assert read(line.format(1) + line.format(3))["time_s"].tolist() == [43_201.25, 43_203.25]
 
 
 def test_unused_lines_are_counted():

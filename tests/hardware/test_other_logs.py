@@ -102,7 +102,24 @@ def test_wifi_rtt_scan_with_ssids(table):
     check(table(header + "500,1,2.5,-40,Lab AP,true\n700,1,2."), (0.5, "Lab AP", 2.5, "ok"))
 
 
+def test_iw_prints_times_only_where_the_driver_gives_them(table):
+    text = IW.replace(" tsf=0", "").replace(" @12600000000", "")
+    assert table(text)["time_s"].tolist() == pytest.approx([12.5, 12.501, 13, 14, 15])
+
+
+def test_wifi_rtt_scan_with_words_for_no_value(table):
+    text = RTT_SCAN.replace("3.25, 0.2", "3.25, N/A").replace("0, 0, 0, 8", "NaN, NaN, 0, 8")
+    assert table(text)["status"].tolist() == ["ok", "ok", "few_valid_frames", "failed"]
+
+
+def test_a_wide_table_with_spaces_in_and_between_its_names(table):
+    ranges = table("t, a RTT, b RTT\n1, 2.5, 3.5\n", columns={"time_s": "t", "range_m": "* RTT"})
+    check(ranges, (1, "a", 2.5, "ok"), (1, "b", 3.5, "ok"))
+
+
 def test_android_results(table):
+    aware = RESULT.format(0, "null", 900, 7, 4000).replace("<null>", "5")
+    check(table(aware), (4, "5", 0.9, "ok"))
     check(table(ANDROID), (5, A, -0.12, "ok"), (5.01, B, np.nan, "failed"), (6, B, 8.123, "ok"))
 
 

@@ -84,7 +84,7 @@ def test_a_damaged_header_is_read_or_refused(tmp_path, suffix, changes):
         audio = read_audio(path)
         assert len(audio.read(0, audio.length)) == audio.length
     except InputError as error:
-        assert path.name in str(error)  # noqa: PT017
+        assert path.name in str(error)
 
 
 @pytest.mark.parametrize(
