@@ -1,6 +1,6 @@
 """Ranging attempts grouped into epochs, as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,6 +78,20 @@ class Scans:
         range_m -= np.array([each.offset_m or 0.0 for each in site.access_points])[ap]
         count = len(site.access_points)
         return cls(epoch_offsets(time_s, ap, count), ap, range_m, rssi_dbm, std_m, time_s, count)
+
+    @classmethod
+    def joined(
+        cls,
+        parts: Sequence["Scan | Scans"],
+        offsets: np.ndarray,
+        ap_count: int,
+        rows: slice | np.ndarray = slice(None),
+    ) -> "Scans":
+        """The chosen rows of the parts laid end to end, cut into epochs at `offsets`."""
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])[rows] for name in Scan._fields[1:]
+        }
+        return cls(offsets, ap_count=ap_count, **columns)
 
     @property
     def time_s(self) -> np.ndarray:

@@ -47,7 +47,7 @@ class ErrorModel:
     typical_signs: np.ndarray = field(default_factory=lambda: np.full(3, np.nan))
     maps: np.ndarray | None = None  # [MAPS, AP, y, x]
     surveyed: bool = False
-    usual_jitter_m: float = 0.7  # the core already allows for this much noise from range to range
+    usual_jitter_m: float = 0.65  # the core already allows for this much noise from range to range
     white_m: float = 0.0  # a walk's noise beyond that
 
     @classmethod

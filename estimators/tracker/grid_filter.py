@@ -247,7 +247,7 @@ def _backward(
             for j in range(j0, j1):
                 for i in range(i0, i1):
                     future[j, i] = posterior[j, i]
-            wide = _grown(box, evidence.spread[epoch], future.shape)
+            wide = _grown(box, evidence.spread[epoch], (len(future), future.shape[1]))
             _diffuse(future, board.passable, evidence.spread[epoch], wide, flow)
             everywhere = arriving * (_LOST / future.size if evidence.look_around[epoch] else 1e-30)
 

@@ -22,7 +22,7 @@ class Bins(NamedTuple):
 
     local_m: np.ndarray
     mean: np.ndarray
-    count: np.ndarray
+    samples: np.ndarray
     scatter: float  # the sum of squares within bins
     freedom: float
 
@@ -62,13 +62,13 @@ def fit_covariance(fields: list[Bins]) -> Covariance:
     sums = np.zeros((3, len(edges_m) - 1))
     variance, weight_total = 1.0, 1.0
     for bins in fields:
-        trust = np.minimum(bins.count, 1)
-        variance += trust @ (bins.mean**2 - noise / np.maximum(bins.count, 1))
+        trust = np.minimum(bins.samples, 1)
+        variance += trust @ (bins.mean**2 - noise / np.maximum(bins.samples, 1))
         weight_total += trust.sum()
         some = slice(None, None, len(trust) // 150 + 1)
         first = slice(None, None, len(trust) // 2000 + 1)
         distance_m = np.hypot(*(bins.local_m[some, None] - bins.local_m[first]).T)
-        blur = noise / np.maximum(bins.count, 1)
+        blur = noise / np.maximum(bins.samples, 1)
         gap = ((bins.mean[some] - bins.mean[first, None]) ** 2 - blur[some] - blur[first, None]) / 2
         weight = trust[some] * trust[first, None] * (distance_m > 0)
         band = np.searchsorted(edges_m, distance_m.ravel(), "right") - 1
@@ -141,7 +141,7 @@ def krige(places: Places, bins: Bins, covariance: Covariance) -> tuple[np.ndarra
             (corners + (side - 1) / 2) * places.cell_m, count
         )
         near = distance_m[:, 0] < _REACH_M
-        noise = covariance.nugget / np.minimum(bins.count, 1) + covariance.noise / bins.count
+        noise = covariance.nugget / np.minimum(bins.samples, 1) + covariance.noise / bins.samples
         _predict_tiles(
             bins.local_m,
             bins.mean,

@@ -26,9 +26,8 @@ class Follower:
 
     def _rows(self, epochs: int) -> Rows:
         scans = [self._scans[i] for i in range(-min(epochs, len(self._scans)), 0)]
-        columns = [np.concatenate(column) for column in list(zip(*scans, strict=True))[1:]]
         offsets = np.cumsum([0, *(len(scan.ap) for scan in scans)])
-        return Rows.of(Scans(offsets, *columns, len(self._start.model.offset_m)))
+        return Rows.of(Scans.joined(scans, offsets, len(self._start.model.offset_m)))
 
     def _learn(self) -> None:
         """Solve the remembered walk afresh, at ever longer intervals, so that the cost per epoch stays bounded."""

@@ -41,7 +41,7 @@ class Places:
         columns, rows = np.ceil(size_m / self.cell_m + 0.0123).astype(int)
         self.shape = (rows, -(-columns // STRIP) * STRIP)
         self._origin_m = turned_m.min(axis=0) - margin_m + 0.0123  # off the round numbers where walls lie
-        self.centres_m = np.stack(np.indices(self.shape)[::-1], axis=-1) * self.cell_m
+        self.centres_m = np.dstack(np.meshgrid(np.arange(self.shape[1]), np.arange(rows))) * self.cell_m
         self.ap_m = np.column_stack(
             [self.to_local(site.ap_positions_m[:, :2]), site.ap_positions_m[:, 2] - z_m]
         )

@@ -82,10 +82,9 @@ class RangeTracker(Estimator):
         )
         local_m = places.to_local(np.vstack([xy_m for _, xy_m in parts]))
         known = ~np.isnan(local_m[:, 0])
-        columns = [
-            np.concatenate([getattr(scans, name) for scans, _ in parts])[known] for name in Scan._fields[1:]
-        ]
-        rows, local_m = Rows.of(Scans(np.arange(known.sum() + 1), *columns, len(places.ap_m))), local_m[known]
+        row_by_row = np.arange(known.sum() + 1)  # each range has its own true position
+        rows = Rows.of(Scans.joined([scans for scans, _ in parts], row_by_row, len(places.ap_m), known))
+        local_m = local_m[known]
         model = learn_errors(ErrorModel.prior(places, self._settings), rows, local_m, self._settings)
         settings = self._settings.after_survey(straightness(rows.time_s, local_m))
         self._knowledge = _first_knowledge(model, settings, local_m)

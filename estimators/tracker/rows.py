@@ -10,7 +10,7 @@ from twin.scans import Scans
 GAP_S = 30.0  # after this long, the terminal could be anywhere
 _ROUGH_GAP_S = 10.0
 _MOST_RANGE_M = 1e5
-_JUMP_PER_SPREAD = 0.385 * 1.5**0.5  # the 30th percentile, for white noise
+_JUMPS_PER_SPREAD = np.array([0.385, 1.036]) * 1.5**0.5  # the 30th and 70th percentiles, for white noise
 
 
 @kernel
@@ -76,9 +76,13 @@ class Rows:
 
     @property
     def jitter_m(self) -> float:
-        """The spread of the noise that is new with every range. From the smaller jumps, since echoes make large ones."""
+        """The spread of the noise that is new with every range."""
         jumps_m = self.jumps_m[~np.isnan(self.jumps_m)]
-        return float(np.quantile(jumps_m, 0.3)) / _JUMP_PER_SPREAD if len(jumps_m) >= 30 else 0.0
+        if len(jumps_m) < 30:
+            return 0.0
+        from_small_m, from_large_m = np.quantile(jumps_m, [0.3, 0.7]) / _JUMPS_PER_SPREAD
+        # White noise gives both alike. Echoes swell the large jumps, and the small ones less.
+        return float(from_small_m * np.sqrt(from_small_m / max(from_large_m, from_small_m, 1e-9)))
 
     def positions_m(self, state: np.ndarray) -> np.ndarray:
         """At each row's own time, from each epoch's position and velocity."""
