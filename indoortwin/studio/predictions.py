@@ -8,9 +8,14 @@ from indoortwin.studio.views import Json
 from scenarios.workbench import Workbench, outline_of
 from twin.errors import InputError
 from twin.io.documents import validate
+from twin.progress import on_progress
 from twin.site import AccessPoint, Anchor, Device, Point2
 
 Kind = Literal["access_points", "anchors"]
+
+
+class _Overtaken(Exception):
+    pass
 
 
 def _device(kind: Kind, fields: Json) -> Device:
@@ -29,10 +34,19 @@ class Predictions:
         self._workbench.scenario = self._session.document.scenario
         return self._workbench
 
-    def map(self) -> Json:
+    def map(self) -> Json | None:
+        """None if the building changed while it was traced, which for a large one takes seconds."""
         bench = self._bench
+
+        def give_way(*_: object) -> None:
+            if self._session.document.scenario.site.floors != bench.scenario.site.floors:
+                raise _Overtaken
+
         try:
-            shown = views.map_view(bench.error_map().predict())
+            with on_progress(give_way):
+                shown = views.map_view(bench.error_map().predict())
+        except _Overtaken:
+            return None
         except InputError as error:  # a plan that is half drawn may have nowhere to stand
             return {"problem": str(error)}
         return shown | {"outline": views.rings_view(outline_of(bench.level))}

@@ -98,3 +98,15 @@ def test_unknown_devices_and_places_are_refused(shop):
         indoortwin.explain_link(shop, "ap44", (3, 3))
     with pytest.raises(indoortwin.InputError, match="outside the building"):
         indoortwin.explain_link(shop, "ap4", (30, 3))
+
+
+def test_tracing_gives_way_to_a_newer_building(studio, monkeypatch):
+    predict = indoortwin.ErrorMap.predict
+
+    def after_an_edit(error_map):
+        studio.edit(lambda draft: draft["site"]["floors"][0]["walls"][1].update(material="glass"))
+        return predict(error_map)
+
+    monkeypatch.setattr(indoortwin.ErrorMap, "predict", after_an_edit)
+    assert studio("map") is None
+    assert studio("map")["p90_m"] > 0  # the same edit again changes nothing

@@ -17,7 +17,7 @@ function decoded(map) {
 
 function ask(name, fields, take, fail) {
   const asked = documents;
-  mapping(() => call(name, fields).then((map) => asked === documents && take(decoded(map)), fail));
+  mapping(() => call(name, fields).then((map) => map && asked === documents && take(decoded(map)), fail));
 }
 
 export function forgetMap() {
