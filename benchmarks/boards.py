@@ -47,6 +47,7 @@ def through_the_console(
     ranges = indoortwin.load_recording(folder).observations.ranges
     heard = ranges.dropna(subset="range_m")
     direct = range_table(*zip(*rows[: len(heard)], strict=True))
+    direct["std_m"] = direct["std_m"].where(heard["std_m"].notna().to_numpy())  # only the table shows it
     # The console's times are in steps of 10 ms, which can move an epoch's edge, so both tracks take those.
     retimed = pd.concat([direct.assign(time_s=heard["time_s"].to_numpy()), ranges[ranges["range_m"].isna()]])
     direct_track = indoortwin.locate(retimed, scenario.site, estimator=estimator, online=True)
@@ -86,7 +87,7 @@ def agreement(folder: Path) -> None:
             track_m = np.hypot(*(live.track[axis] - direct.track[axis] for axis in ("x_m", "y_m")))
             print(
                 f"{estimator}, table {table}: {len(live.ranges)} ranges at most {apart['range_m']:.1e} m and "
-                f"{apart['time_s']:.3f} s apart; fixes at most {track_m.max():.1e} m apart"
+                f"{apart['time_s']:.3f} s apart; fixes {track_m.median():.1e} m apart at the median, {track_m.max():.1e} m at most"
             )
 
 

@@ -13,7 +13,7 @@ SUFFIX = ".jsonl"
 
 def append_row(path: Path, row: dict[str, Any]) -> None:
     """One write for each row, so that nothing waits in this process's buffers."""
-    with path.open("ab", buffering=0) as file:
+    with path.open("ab") as file:
         file.write(json.dumps(row).encode() + b"\n")
 
 

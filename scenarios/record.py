@@ -1,8 +1,9 @@
 """Record real devices into a capture, with a live position."""
 
 import contextlib
+import errno
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -51,6 +52,18 @@ def _one_floor(site: Site, floor: str | None) -> Site:
     return site.on_floor(floor)
 
 
+@contextlib.contextmanager
+def _naming(out: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(
+            f"{out}: {error.strerror}, so the recording has stopped. What it measured is kept"
+        ) from error
+
+
 def record(
     site: PathLike | Site,
     out: PathLike,
@@ -97,6 +110,7 @@ def record(
         board, priors = (devices.enter_context(Port(name, baud)) if name else None for name in (port, bridge))
         ear = None if microphone is None else devices.enter_context(Microphone(microphone, rate_hz, level))
         folder.begin(level, height_m)
+        devices.enter_context(_naming(out))
         failed = True
         try:
             if ear:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from serial import SerialException
+
 from hardware.live.clock import Clock
 from hardware.live.port import Port
 from hardware.logs.lines import Lines, plain
@@ -33,7 +35,7 @@ class Bridge:
             try:
                 for line in plain(lines.feed(self._port.read())).splitlines():
                     self._unused_lines += bool(line.strip()) and not self._read(line)
-            except OSError as error:
+            except SerialException as error:
                 log.warning("%s: lost the port (%s); waiting for it", self._port.name, error)
                 self._port.reconnect(self._clock)
         log.info(

@@ -82,6 +82,6 @@ class Port:
         if not data:
             time.sleep(_POLL_S)
         elif self.copy and (lines := self._lines.feed(data)):  # whole lines, so that no password is split
-            with self.copy.open("ab", buffering=0) as file:
+            with self.copy.open("ab") as file:
                 file.write(redacted(lines))
         return data

@@ -1,6 +1,7 @@
 import gc
 import math
 import queue
+import resource
 import signal
 import socket
 import subprocess
@@ -200,6 +201,17 @@ def test_an_hour_takes_no_more_memory_than_ten_minutes(recorded):
     assert len(ranges) > 2000
     # The emulator shares this process, and keeps its walker's strides: about 900 in this time, of 2 blocks each.
     assert blocks[59] - blocks[10] < 3000
+
+
+def test_a_full_disk_stops_the_recording_and_leaves_a_capture(recorded, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(indoortwin.InputError, match=r"capture: .*What it measured is kept"):
+            recorded(duration_s=600)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert read_capture(tmp_path / "capture").observations.ranges["range_m"].count() > 20
 
 
 def test_a_killed_recording_opens_and_has_lost_at_most_one_attempt(scenario, tmp_path):
