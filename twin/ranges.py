@@ -13,6 +13,7 @@ from twin.errors import InputError, listing
 from twin.site import Site
 
 log = logging.getLogger(__name__)
+_LEAST_REVISIT_S = 0.0005
 
 
 def range_table(
@@ -97,4 +98,23 @@ def check_ranges(ranges: pd.DataFrame, site: Site, source: str) -> None:
         raise InputError(
             f"{source}: the median range is {range_m.median():,.0f} m, but the site spans {span_m:,.0f} m; "
             "if the ranges are in mm or cm, name the column range_mm or range_cm"
+        )
+    _check_pace(ranges[known], source)
+
+
+def _check_pace(ranges: pd.DataFrame, source: str) -> None:
+    """Times in the wrong unit show in how often an AP comes round."""
+    step_s = ranges.groupby("ap", sort=False)["time_s"].diff()
+    revisit_s = step_s[step_s > 0].median()
+    if revisit_s < _LEAST_REVISIT_S:
+        raise InputError(
+            f"{source}: each AP is ranged every {revisit_s:.2g} s, under the limit of {_LEAST_REVISIT_S} s; "
+            "if the times are a spreadsheet's day numbers, save them as dates"
+        )
+    if revisit_s > 60:
+        log.warning(
+            "%s: each AP is ranged only every %.0f s, so no fix can lean on the last; "
+            "if the times are in ms, name the column time_ms",
+            source,
+            revisit_s,
         )

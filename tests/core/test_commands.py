@@ -77,6 +77,8 @@ def test_a_users_own_class_runs_by_name(cli, ranges):
         (lambda table: table.drop(columns="ap"), "missing column ap"),
         (lambda table: table.assign(ap="stranger"), "no AP that the site knows"),
         (lambda table: table.assign(range_m=table["range_m"] * 1000), "range_mm"),
+        (lambda table: table.assign(time_s=(table["time_s"] + 1.7e9) * 1000), "time_ms"),
+        (lambda table: table.assign(time_s=45730 + table["time_s"] / 86400), "day numbers"),
         (lambda table: table[:0], "no rows"),
     ],
 )

@@ -97,12 +97,19 @@ def _check_size(text: str, source: PathLike) -> None:
 
 
 def parse_yaml(text: str, source: PathLike) -> dict[str, Any]:
+    # Text pasted from a web page has no-break spaces where YAML needs plain ones.
+    text = (
+        re.sub(r"(?m)^[ \xa0]+|[:,-]\xa0", lambda gap: gap[0].replace("\xa0", " "), text)
+        if "\xa0" in text
+        else text
+    )
     try:
         _check_size(text, source)
         data = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem}") from error
+        tabs = "; indent with spaces, not tabs" if re.search(r"(?m)^ *\t", text) else ""
+        raise InputError(f"{source}{line}: not valid YAML: {error.problem}{tabs}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{source}: not valid YAML: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):

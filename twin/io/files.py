@@ -41,6 +41,18 @@ def read_text(path: PathLike, most_bytes: int) -> str:
 
 
 @contextmanager
+def _scratch_folder(parent: Path, target: Path) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(dir=parent, prefix=".staging-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        # A full disk names no file, and the scratch path would mean nothing to the user.
+        if error.errno and (error.filename is None or ".staging-" in str(error.filename)):
+            error.filename = str(target)
+        raise
+
+
+@contextmanager
 def staged_file(path: PathLike) -> Iterator[Path]:
     """A scratch path that takes the place of `path` if the block succeeds."""
     path = Path(path)
@@ -50,8 +62,8 @@ def staged_file(path: PathLike) -> Iterator[Path]:
         raise InputError(f"{path}: is not an ordinary file")
     path.parent.mkdir(parents=True, exist_ok=True)
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".staging-") as folder:
-        scratch = Path(folder, path.name)
+    with _scratch_folder(path.parent, path) as folder:
+        scratch = folder / path.name
         yield scratch
         scratch.replace(path)
 
@@ -66,10 +78,7 @@ def staged_folder(path: PathLike) -> Iterator[Path]:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: is a file, but a folder is needed")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=path if path.exists() else path.parent, prefix=".staging-"
-    ) as folder:
-        scratch = Path(folder)
+    with _scratch_folder(path if path.exists() else path.parent, path) as scratch:
         yield scratch
         written = sorted(
             file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file()

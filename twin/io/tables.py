@@ -20,6 +20,7 @@ from twin.io.files import PathLike, existing_file, read_text, staged_file
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 20_000_000
 _TITLE_LINES = 50
+_MOST_TIME_S = 1e11  # the year 5138, or 1973 in ms
 _SEPARATORS = ",;\t| "
 _BLANKS = ["", "nan", "na", "n/a", "#n/a", "#div/0!", "#value!", "null", "none", "-", "--", "–", "—"]
 _UNIT_SCALES = {
@@ -77,7 +78,14 @@ class Table:
         if pd.api.types.is_numeric_dtype(cells) or not re.search(
             r"\d:\d|\d[-/]\d+[-/]\d", str(cells.iloc[0])
         ):
-            return self.numbers(column, complete=True)
+            values = self.numbers(column, complete=True)
+            stem = column.rpartition("_")[0]
+            self._refuse(
+                np.abs(values) > _MOST_TIME_S,
+                cells,
+                f"is too large: name the unit, as in {stem}_ms, {stem}_us or {stem}_ns",
+            )
+            return values
         if re.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?", str(cells.iloc[0]).strip()):
             seconds = pd.to_timedelta(
                 cells.str.strip().str.replace(",", "."), errors="coerce"
@@ -98,10 +106,16 @@ class Table:
     def _parse_numbers(self, cells: pd.Series) -> np.ndarray:
         if pd.api.types.is_numeric_dtype(cells):
             return cells.to_numpy(float, na_value=np.nan)
+        if self.decimal_comma:
+            self._refuse_thousands_points(cells)
         try:
             return pa.array(cells.mask(cells == "")).cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowException:
             text = cells.astype("string").fillna("").str.strip().str.replace("−", "-")
+        unit = re.escape(str(cells.name).rpartition("_")[2])
+        # The column's own unit after a number, and spaces between thousands.
+        text = text.str.replace(rf"(?i)(\d)\s*{unit}$", r"\1", regex=True)
+        text = text.str.replace("(\\d)[ \u00a0\u202f](\\d{3})\\b", r"\1\2", regex=True)
         commas = text.str.contains(",", regex=False)
         if commas.any():
             # 1,234 alone could be a thousand or a fraction; any other cell with a comma settles it.
@@ -121,10 +135,18 @@ class Table:
         self._refuse(np.isnan(values) & ~blank.to_numpy(bool), cells, "is not a number")
         return values
 
+    def _refuse_thousands_points(self, cells: pd.Series) -> None:
+        """Whole numbers such as 980 and 3.250 look like fractions, unless one of them is written without a point."""
+        whole = cells.str.fullmatch(r"\s*[-+]?(0|[1-9]\d{0,2}(\.\d{3})*)?\s*")
+        points = cells.str.contains(".", regex=False)
+        if whole.all() and (~points & cells.str.contains(r"\d")).any():
+            self._refuse(points.to_numpy(bool), cells, "is ambiguous: write numbers with no thousands point")
+
     def _parse_dates(self, cells: pd.Series) -> pd.Series:
         def seconds(**options: object) -> pd.Series:
             with warnings.catch_warnings(action="ignore"):
                 dates = pd.to_datetime(cells, utc=True, errors="coerce", **options)
+            dates = dates.where(dates.dt.year.between(1900, 2200))
             return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
 
         iso = seconds(format="ISO8601")
@@ -197,9 +219,17 @@ def read_table(
     spare = cells.pop(len(columns)) != ""
     if spare.any():
         raise InputError(f"{path}, line {spare.idxmax()}: more cells than the {len(columns)} columns")
+    if len(cells) and _repeats_units(cells.iloc[0].tolist(), columns):
+        cells = cells[1:]
     if cells.empty:
         raise InputError(f"{path}: the table has no rows")
     return Table(cells.set_axis(columns, axis=1), str(path), decimal_comma=separator == ";")
+
+
+def _repeats_units(row: Sequence[str], columns: Sequence[str]) -> bool:
+    """A row under the header that gives the units which the names already carry."""
+    named = [(tidy_name(cell), name) for cell, name in zip(row, columns, strict=True) if "_" in name]
+    return any(unit for unit, _ in named) and all(name.endswith(f"_{unit}") for unit, name in named if unit)
 
 
 def _lines(text: str) -> list[str]:
