@@ -87,7 +87,8 @@ def agreement(folder: Path) -> None:
             track_m = np.hypot(*(live.track[axis] - direct.track[axis] for axis in ("x_m", "y_m")))
             print(
                 f"{estimator}, table {table}: {len(live.ranges)} ranges at most {apart['range_m']:.1e} m and "
-                f"{apart['time_s']:.3f} s apart; fixes {track_m.median():.1e} m apart at the median, {track_m.max():.1e} m at most"
+                f"{apart['time_s']:.3f} s apart; "
+                f"fixes {track_m.median():.1e} m apart at the median, {track_m.max():.1e} m at most"
             )
 
 

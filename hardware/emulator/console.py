@@ -16,7 +16,7 @@ Steps: TypeAlias = Generator[simpy.Event, object, Result]
 POLL_S = 0.005  # of the wall clock
 _BYTE_S = 10 / 115200
 _BUFFER_BYTES = 256
-_PROBE_S = 0.5
+_PROBE_S, _OPENING_S = 0.5, 0.1
 _LOOK_S = 0.25  # a busy board notices a closed port this soon
 _COLOURS = {"I": "\x1b[0;32m", "W": "\x1b[0;33m", "E": "\x1b[0;31m"}
 _PLAIN_NOTICE = (
@@ -43,6 +43,8 @@ class Console:
         """Opening the port resets the board, as it does on most development boards."""
         while not self.wire.is_open:
             yield from self.unpowered(0)
+        if self._speed == math.inf:  # a host discards what has come while it opens the port
+            time.sleep(_OPENING_S)
         self.booted_s, self.editing = self.env.now, False
         self._typed.clear()
 
