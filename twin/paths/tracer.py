@@ -94,7 +94,7 @@ class Tracer:
             raise ValueError("doors_open must be [receiver, door] and people_m [receiver, person, 2]")
         beams, columns = self.beams(source[0], source[1]), search.GAIN + len(self.scene.wavelengths_m)
         offsets, blocks = np.zeros(len(receivers) + 1, np.int64), [np.empty((0, columns))]
-        done, capacity = 0, min(len(receivers) * (1 + 8 * limits.depth**2), 1 << 18)
+        done, capacity = 0, min(len(receivers) * (1 + 2 * max(limits.depth, 4) * limits.depth**2), 1 << 18)
         while done < len(receivers):
             found, ends = np.empty((capacity, columns)), offsets[done + 1 :]
             finished = search.find_paths(
