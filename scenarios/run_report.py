@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from scenarios.ablation_report import ablation_sections
 from scenarios.comparisons import published_sections, ranking_sections
 from scenarios.locate import height_for
 from scenarios.simulate import Simulation
@@ -23,6 +24,7 @@ def run_report(simulation: Simulation, tracks: dict[str, pd.DataFrame], metrics:
     more = [
         *sound_sections(recording, site, height_m),
         *published_sections(scenario, metrics),
+        *ablation_sections(simulation, tracks),
         *ranking_sections(scenario, recording.truth, tracks),
         *state_sections(site, recording.truth, tracks),
     ]

@@ -21,8 +21,9 @@ class Rir(NamedTuple):
     """The probabilistic RIRs of one frame, on the recording's clock."""
 
     direct_s: np.ndarray  # [anchor]
+    direct_s2: np.ndarray  # [anchor]: its variance
     excess_s: np.ndarray  # over the direct path
-    variance_s2: np.ndarray
+    excess_s2: np.ndarray
     probability: np.ndarray
     weight: np.ndarray  # [anchor]
 
@@ -39,24 +40,35 @@ class Rir(NamedTuple):
         ]
         delay_s, std_s, probability = np.array(cells).reshape(len(given), most, 3).transpose(2, 0, 1)
         late_s, weight = np.array([(max(now_s - each.time_s, 0), each.weight) for each in given]).T
-        variance_s2 = std_s**2 + prediction.std_s[:, None] ** 2
-        variance_s2[:, 1:] += (_AGEING * late_s[:, None]) ** 2
-        return cls(prediction.arrival_s, delay_s - delay_s[:, :1], variance_s2, probability, weight)
+        excess_s2 = np.maximum(std_s**2 - std_s[:, :1] ** 2, 0)
+        excess_s2[:, 1:] += (_AGEING * late_s[:, None]) ** 2
+        direct_s2 = std_s[:, 0] ** 2 + prediction.std_s**2
+        return cls(prediction.arrival_s, direct_s2, delay_s - delay_s[:, :1], excess_s2, probability, weight)
+
+    def direct_alone(self) -> "Rir":
+        return self._replace(
+            excess_s=self.excess_s[:, :1],
+            excess_s2=self.excess_s2[:, :1],
+            probability=self.probability[:, :1],
+        )
 
 
-def strongest_in_windows(
-    frame: Frame, rir: Rir, width: float, paths: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The time and spread of the highest peak within `width` spreads of one of the first `paths`."""
-    miss_s = (frame.arrival_s - rir.direct_s[:, None])[:, :, None] - rir.excess_s[:, None, :paths]
-    reach_s2 = np.where(rir.probability > 0, width**2 * rir.variance_s2, -1)[:, None, :paths]
-    inside = (miss_s**2 <= reach_s2).any(axis=2)
+def search(frame: Frame, rir: Rir, width: np.ndarray | float, rank: np.ndarray) -> np.ndarray:
+    """[anchor]: the candidate of the highest `rank` that lies within `width` spreads of some path."""
+    late_s = frame.arrival_s - rir.direct_s[:, None]
+    reach_s2 = np.square(width).reshape(-1, 1) * (rir.direct_s2[:, None] + rir.excess_s2)
+    miss_s2 = (late_s[:, :, None] - rir.excess_s[:, None]) ** 2
+    inside = (miss_s2 <= np.where(rir.probability > 0, reach_s2, -1)[:, None]).any(axis=2)
+    rank = np.where(inside, rank, 0)
     # A clear peak before every window, or none in them, suggests a wrong track. The filter must see that.
-    early = frame.of(miss_s[:, :, 0], frame.first) < -np.sqrt(reach_s2[:, 0, 0])
-    best = np.where(
-        early | ~inside.any(axis=1), frame.first, np.where(inside, frame.amplitude, -1).argmax(axis=1)
-    )
-    return frame.of(frame.arrival_s, best), frame.of(frame.std_s, best)
+    early = frame.of(late_s, frame.first) < -np.sqrt(reach_s2[:, 0])
+    return np.where(early | ~rank.any(axis=1), frame.first, rank.argmax(axis=1))
+
+
+def earliness(frame: Frame) -> np.ndarray:
+    """A rank for `search`. What comes before the receiver's first path is too faint to count."""
+    order = np.arange(frame.arrival_s.shape[1])
+    return np.where(order >= frame.first[:, None], len(order) - order, 0)
 
 
 class Fusion(NamedTuple):
@@ -72,9 +84,8 @@ class Fusion(NamedTuple):
 
     def by_mmse(self) -> tuple[np.ndarray, np.ndarray]:
         mean_s = (self.posterior * self.arrival_s).sum(axis=1)
-        return mean_s, (self.posterior * (self.variance_s2 + (self.arrival_s - mean_s[:, None]) ** 2)).sum(
-            axis=1
-        )
+        spread_s2 = self.variance_s2 + (self.arrival_s - mean_s[:, None]) ** 2
+        return mean_s, (self.posterior * spread_s2).sum(axis=1)
 
     def is_unimodal(self, least_top: float, most_entropy: float) -> np.ndarray:
         entropy = -(self.posterior * np.log(self.posterior + 1e-12)).sum(axis=1)
@@ -82,12 +93,13 @@ class Fusion(NamedTuple):
 
 
 def fuse(rir: Rir, peak_s: np.ndarray, peak_std_s: np.ndarray) -> Fusion:
-    """A peak that came by an echo loses that echo's excess delay."""
-    miss_s, peak_s2 = (peak_s - rir.direct_s)[:, None] - rir.excess_s, peak_std_s[:, None] ** 2
-    total_s2 = rir.variance_s2 + peak_s2
+    """A peak that came by an echo loses that echo's excess delay, and takes on the doubt about it."""
+    miss_s = (peak_s - rir.direct_s)[:, None] - rir.excess_s
+    peak_s2 = peak_std_s[:, None] ** 2 + rir.excess_s2
+    total_s2 = rir.direct_s2[:, None] + peak_s2
     log_density = np.where(rir.probability > 0, -(miss_s**2) / total_s2 / 2, -np.inf)
     odds = rir.probability / np.sqrt(total_s2) * np.exp(log_density - log_density.max(axis=1, keepdims=True))
-    trust = rir.variance_s2 / total_s2
+    trust = rir.direct_s2[:, None] / total_s2
     return Fusion(
         odds / odds.sum(axis=1, keepdims=True), rir.direct_s[:, None] + trust * miss_s, trust * peak_s2
     )

@@ -1,10 +1,12 @@
 """The anchor's side: from its scene model and a predicted place to a weight and a probabilistic RIR."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from estimators.vision.settings import Settings
 from twin.acoustics.sweeps import band_hz
 from twin.jit import inlined, kernel
 from twin.materials import materials
@@ -15,27 +17,19 @@ from twin.vision.scene_model import AREA, DEPTH, HEIGHT, WIDTH, SceneModel
 _SAME_PATH_M = 0.01
 _SURVEY_M, _PLANE_M = 0.03, 0.05  # the spreads of an anchor's place and of a plane's
 _EDGE_M = 0.4  # a reflection point may lie this far outside the part of a plane that was seen
+_CARRIER_M = 0.45
 _KAPPA = 1 / 12
+_LEAST_WEIGHT = 0.05  # a scene may be stale, so the direct path is never ruled out
+_WEIGHTING = ("bias", "by_sight", "by_risk", "by_quality", "by_pointing", "risk_penalty", "spreading")
 
 Vector = tuple[float, float, float]
-
-
-class Weighting(NamedTuple):
-    """The paper's coefficients, which it does not give."""
-
-    bias: float = -28.0  # β0
-    sight: float = 30.0  # β1: a body takes only a few percent from the line-of-sight score
-    risk: float = 1.0  # β2
-    quality: float = 1.0  # β3
-    pointing: float = 0.5
-    risk_penalty: float = 1.0  # λ
-    spreading: float = 1.0  # γ
 
 
 class Prior(NamedTuple):
     weight: float
     sight: float
     risk: float
+    pointing: float
     paths: np.ndarray  # [path, (length_m, std_m, probability)], the direct path first
 
 
@@ -73,6 +67,8 @@ def line_of_sight(occluders: np.ndarray, start_m: Vector, end_m: Vector) -> floa
     """One less the share of the line that lies inside occluders. One that holds the anchor is its mount."""
     inside = 0.0
     for row in occluders:
+        if row[WIDTH] < 2 * _CARRIER_M and math.hypot(row[0] - end_m[0], row[1] - end_m[1]) < _CARRIER_M:
+            continue  # whoever holds the phone: a prediction cannot tell on which side of them it is
         origin = _in_box_frame(row, _plus(start_m, -1, _part(row, 0)))
         step = _in_box_frame(row, _plus(end_m, -1, start_m))
         enters, leaves = -np.inf, 1.0
@@ -122,7 +118,7 @@ def _prior(
     phone: np.ndarray,
     weighting: np.ndarray,
     most: int,
-) -> tuple[float, float, float, np.ndarray]:
+) -> tuple[float, float, float, float, np.ndarray]:
     """`anchor` is its place, its axis, its image quality and its resolution. `phone` is x, y, z and a spread."""
     bias, by_sight, by_risk, by_quality, by_pointing, penalty, spreading = weighting
     anchor_m, phone_m, least_m2 = _part(anchor, 0), _part(phone, 0), _SURVEY_M**2 + _KAPPA * anchor[7] ** 2
@@ -132,11 +128,7 @@ def _prior(
     score = bias + by_sight * sight - by_risk * risk + by_quality * anchor[6] + by_pointing * pointing
     weight = 1 / (1 + math.exp(-score))
     paths, count = np.empty((most + 1, 3)), 1
-    paths[0] = (
-        direct_m,
-        math.sqrt(least_m2),
-        max(weight, 0.05) * math.exp(-penalty * risk) / direct_m**spreading,
-    )
+    paths[0] = direct_m, math.sqrt(least_m2), max(weight, _LEAST_WEIGHT)
     for p in range(len(planes)):
         direction, length_m = _mirrored(planes[p], anchor_m, phone_m)
         for other in range(count):
@@ -155,61 +147,36 @@ def _prior(
             paths[at], at = paths[at - 1], at - 1
         paths[at] = length_m, math.sqrt(least_m2 + _PLANE_M**2 + turn * phone[3] ** 2), odds
         count = min(count + 1, most)
+    # A weight that multiplied every path would cancel. The echoes share what it leaves of the probability.
+    paths[1:count, 2] *= (1 - paths[0, 2]) / (paths[1:count, 2].sum() + 1e-300)
     paths[:count, 2] /= paths[:count, 2].sum()
-    return weight, sight, risk, paths[:count]
+    return weight, sight, risk, pointing, paths[:count]
+
+
+@functools.cache
+def _specular_share(material: str, frequency_hz: float) -> float:
+    values = materials()[material]
+    return float((1 - values.absorption_at(frequency_hz)) * (1 - values.scattering_at(frequency_hz)))
 
 
 class AnchorModel:
     """What one anchor knows between two refreshes."""
 
-    def __init__(
-        self,
-        anchor: Anchor,
-        scene: SceneModel,
-        speed_m_s: float,
-        paths: int = 5,
-        weighting: Weighting | None = None,
-    ) -> None:
+    def __init__(self, anchor: Anchor, scene: SceneModel, speed_m_s: float, settings: Settings) -> None:
         low_hz, high_hz = band_hz(anchor.sweep)
-        centre_hz = (low_hz + high_hz) / 2
-        kept = {
-            name: (1 - materials()[name].absorption_at(centre_hz))
-            * (1 - materials()[name].scattering_at(centre_hz))
-            for name in set(scene.materials)
-        }
-        axis = np.subtract(anchor.aim or anchor.position, anchor.position)
-        self._planes, self._occluders = (
+        axis = np.zeros(3) if anchor.axis is None else anchor.axis
+        self._speed_m_s, self._paths = speed_m_s, settings.paths
+        self._scene = (
             np.ascontiguousarray(scene.planes),
+            np.array([_specular_share(name, (low_hz + high_hz) / 2) for name in scene.materials], float),
             np.ascontiguousarray(scene.occluders),
+            np.array([*anchor.position, *axis, scene.quality, speed_m_s / (high_hz - low_hz)]),
         )
-        self._specular = np.array([kept[name] for name in scene.materials], float)
-        self._anchor = np.array(
-            [
-                *anchor.position,
-                *axis / (np.linalg.norm(axis) or 1),
-                scene.quality,
-                speed_m_s / (high_hz - low_hz),
-            ]
-        )
-        self._speed_m_s, self._paths, self._weighting = (
-            speed_m_s,
-            paths,
-            np.array(weighting or Weighting(), float),
-        )
+        self._weighting = np.array([getattr(settings, name) for name in _WEIGHTING], float)
 
     def prior(self, phone: np.ndarray) -> Prior:
         """`phone` is the predicted x, y and z, and their spread."""
-        return Prior(
-            *_prior(
-                self._planes,
-                self._specular,
-                self._occluders,
-                self._anchor,
-                phone,
-                self._weighting,
-                self._paths,
-            )
-        )
+        return Prior(*_prior(*self._scene, phone, self._weighting, self._paths))
 
     def message(self, index: int, time_s: float, phone: np.ndarray) -> PriorMessage:
         prior, speed_m_s = self.prior(phone), self._speed_m_s

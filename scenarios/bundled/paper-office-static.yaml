@@ -48,3 +48,4 @@ published:  # section 5.2; peak was measured with nobody in the room
   map: {mean_m: 0.090, rmse_m: 0.116, p50_m: 0.066, p95_m: 0.230}
   mmse: {mean_m: 0.085, p50_m: 0.061}
   mapse: {mean_m: 0.073, rmse_m: 0.096, p50_m: 0.056, p95_m: 0.185}
+  mapse-ranging: {rmse_m: 0.049}  # section 5.3

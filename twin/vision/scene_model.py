@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from twin.aids import AID_COLUMNS, BOX_COLUMNS
 from twin.errors import InputError, listing
+from twin.io.files import PathLike
+from twin.io.tables import read_table, tidy_name
 from twin.materials import materials
 
 # A box is a row of BOX_COLUMNS. Its width lies along its axis and its depth along its normal.
@@ -61,14 +63,45 @@ def scene_table(scenes: Iterable[tuple[float, str, SceneModel]]) -> pd.DataFrame
     )
 
 
+def read_scenes(path: PathLike) -> pd.DataFrame:
+    """A table as `scene_table` gives it, from CSV or Parquet."""
+    table, words = read_table(path, AID_COLUMNS["scenes"]), ("anchor", "kind", "material")
+    table.require(*AID_COLUMNS["scenes"])
+    scenes = pd.DataFrame(
+        {
+            name: table.text(name) if name in words else table.numbers(name, complete=True)
+            for name in AID_COLUMNS["scenes"]
+        }
+    )
+    scenes["kind"], scenes["material"] = scenes["kind"].str.lower(), scenes["material"].map(tidy_name)
+    _check(scenes, str(path))
+    return scenes
+
+
+def _check(scenes: pd.DataFrame, source: str) -> None:
+    numbers = scenes[["time_s", "quality", *BOX_COLUMNS]].apply(pd.to_numeric, errors="coerce")
+    rows, plane = numbers[list(BOX_COLUMNS)].to_numpy(float), scenes["kind"] == "plane"
+    lengths = np.array([np.linalg.norm(rows[:, part], axis=1) for part in (NORMAL, AXIS)])
+    for bad, cause in (
+        (~(abs(numbers) < 1e10).all(axis=1), "a number is missing or too large"),
+        (~plane & (scenes["kind"] != "occluder"), "kind is neither plane nor occluder"),
+        (
+            plane & ~scenes["material"].isin(list(materials())),
+            f"material is none of {listing(materials(), 24)}",
+        ),
+        (~numbers["quality"].between(0, 1), "quality is not from 0 to 1"),
+        ((abs(lengths - 1) > 0.02).any(axis=0), "the normal or the axis is not a unit vector"),
+        ((rows[:, WIDTH:] < 0).any(axis=1), "a size is negative"),
+    ):
+        if bad.any():
+            raise InputError(f"{source}, {scenes.index.name or 'row'} {scenes.index[bad.argmax()]}: {cause}")
+
+
 def scenes_of(table: pd.DataFrame) -> list[tuple[float, str, SceneModel]]:
     """In time order."""
+    _check(table, "the scenes")
     rows, quality = table[list(BOX_COLUMNS)].to_numpy(float), table["quality"].to_numpy(float)
     names, is_plane = table["material"].to_numpy(object), (table["kind"] == "plane").to_numpy()
-    if unknown := set(names[is_plane]) - set(materials()):
-        raise InputError(f"the scenes name unknown materials: {listing(sorted(map(str, unknown)))}")
-    if not (np.isfinite(rows).all() and np.isfinite(quality).all()):
-        raise InputError("the scenes have empty or infinite cells")
     scenes = []
     for (time_s, anchor), index in sorted(table.groupby(["time_s", "anchor"]).indices.items()):
         plane, occluder = index[is_plane[index]], index[~is_plane[index]]
