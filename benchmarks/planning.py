@@ -4,31 +4,42 @@ INDOORTWIN_DATA is the folder that holds the public plans.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 
 import indoortwin
 from benchmarks.first_paper import DATA
 from benchmarks.sim_to_real import intel_site
+from scenarios.planning import bound
 from scenarios.planning.error_map import ErrorMap
 from scenarios.planning.places import Cells, mount_points
 from scenarios.planning.search import Search
+from scenarios.planning.slots import with_slots
 from scenarios.planning.verify import verify
 from twin.site import AccessPoint, Site
 
-SEEDS = range(10)
-BUILDINGS: dict[str, tuple[Callable[[], Site], int]] = {
-    "office": (lambda: indoortwin.load_scenario("demo").site, 6),
-    "intel": (intel_site, 10),
-    "duplex": (
-        lambda: indoortwin.import_plan(DATA / "plans/ifc-duplex/Duplex_A_20110907.ifc", floor="Level 1").site,
-        6,
-    ),
-    "warehouse": (lambda: indoortwin.load_scenario("warehouse").site, 30),
+
+def office() -> Site:
+    return indoortwin.load_scenario("demo").site
+
+
+def duplex() -> Site:
+    return indoortwin.import_plan(DATA / "plans/ifc-duplex/Duplex_A_20110907.ifc", floor="Level 1").site
+
+
+def warehouse() -> Site:
+    return indoortwin.load_scenario("warehouse").site
+
+
+# The building, the kind of device, their number, and the walks that judge each layout.
+CASES: dict[str, tuple[Callable[[], Site], str, int, int]] = {
+    "office": (office, "aps", 6, 10),
+    "duplex": (duplex, "aps", 6, 10),
+    "intel": (intel_site, "aps", 10, 6),
+    "warehouse": (warehouse, "aps", 30, 3),
 }
 
 
@@ -68,47 +79,51 @@ def k_means(error_map: ErrorMap, count: int) -> np.ndarray:
 def gdop_optimum(error_map: ErrorMap, count: int) -> np.ndarray:
     """The planner's own search over the same mounts, with every link clear and equally good."""
     cells, mounts_m = Cells.of(error_map.site, 1.2, 900), mount_points(error_map.site, "any", None, 500)
-    offsets_m = cells.position_m - mounts_m[:, None]
-    factors = (offsets_m / np.linalg.norm(offsets_m, axis=2, keepdims=True) * [1, 1, 0]).transpose(0, 2, 1)
-    factors = np.ascontiguousarray(factors, np.float32)
-    search = Search(factors, mounts_m, {"ap": slice(0, len(mounts_m))}, factors[:0], cells.weight)
+    offsets_m = (cells.position_m - mounts_m[:, None]).transpose(0, 2, 1)
+    factors = np.zeros((len(mounts_m), bound.ROWS, len(cells)), np.float32)
+    factors[:, :2] = offsets_m[:, :2] / np.linalg.norm(offsets_m, axis=1, keepdims=True)
+    factors[:, 2] = bool(error_map.site.anchors)  # the clock
+    search = Search(factors, mounts_m, {"any": slice(0, len(mounts_m))}, factors[:0], cells.weight)
     for _ in range(count):
-        search.add({"ap": 1})
+        search.add({"any": 1})
     search.shake(np.random.default_rng(0))
     return mounts_m[search.chosen]
 
 
-def judge(error_map: ErrorMap, positions_m: np.ndarray, seeds: range) -> dict[str, float]:
+def install(error_map: ErrorMap, positions_m: np.ndarray) -> None:
+    """Devices of the kind that the map has. Each anchor gets its best aim, and a slot, as ours do."""
+    places = list(enumerate(map(tuple, positions_m.tolist()), 1))
+    if not error_map.site.anchors:
+        error_map.set_devices([AccessPoint(id=f"ap{n}", position=at) for n, at in places])
+        return
     error_map.set_devices(
-        [AccessPoint(id=f"ap{n}", position=at) for n, at in enumerate(positions_m.tolist(), 1)]
+        [
+            error_map.sound.aims(at, error_map.cells)[0][0].model_copy(update={"id": f"a{n}"})
+            for n, at in places
+        ]
     )
-    return {
-        "aps": len(positions_m),
-        "predicted_m": error_map.p90_m(),
-        "simulated_m": verify(error_map, seeds).p90_m,
-    }
+    error_map.site = with_slots(
+        error_map.site.model_copy(update={"frame_s": 0.5}), 0, error_map.shares().heard
+    )
 
 
-def compare(site: Site, count: int, seeds: range = SEEDS, most: float = 3.0) -> pd.DataFrame:
-    """P90 of each layout, and then of ever larger grids, until one is as good as ours."""
-    planned = indoortwin.plan(site, aps=count, replace=True, walks=0)
-    error_map = planned.map
-    rows = [{"layout": "planned"} | judge(error_map, planned.site.ap_positions_m, seeds)]
-    rows += [
-        {"layout": way.__name__} | judge(error_map, way(error_map, count), seeds)
-        for way in (k_means, gdop_optimum, grid)
-    ]
-    for factor in (1.25, 1.5, 2, 2.5, 3):
-        if factor <= most and rows[-1]["simulated_m"] > rows[0]["simulated_m"]:
-            rows.append({"layout": "grid"} | judge(error_map, grid(error_map, round(factor * count)), seeds))
-    table = pd.DataFrame(rows)
-    return table.assign(
-        predicted_over_simulated=table["predicted_m"] / table["simulated_m"],
-        ours_is_lower_by=1 - table["simulated_m"][0] / table["simulated_m"],
-    )
+def compare(site: Site, kind: str, count: int, seeds: range) -> Iterator[tuple[str, int, float, float]]:
+    """The layout, its devices, and its predicted and simulated P90. Then larger grids, until one equals ours."""
+    error_map = indoortwin.plan(site.model_copy(update={"access_points": ()}), walks=0, **{kind: count}).map
+
+    def judged(name: str) -> tuple[str, int, float, float]:
+        return name, len(error_map.site.devices), error_map.p90_m(), verify(error_map, seeds).p90_m
+
+    yield (ours := judged("planned"))
+    for way, factor in [(k_means, 1), (gdop_optimum, 1), *((grid, each) for each in (1, 1.5, 2, 3))]:
+        install(error_map, way(error_map, round(factor * count)))
+        yield (theirs := judged(way.__name__))
+        if way is grid and theirs[3] <= ours[3]:
+            return
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or BUILDINGS:
-        make, aps = BUILDINGS[name]
-        print(name, compare(make(), aps).round(2).to_string(index=False), sep="\n", flush=True)
+    for name in sys.argv[1:] or CASES:
+        make, kind, count, walks = CASES[name]
+        for row in compare(make(), kind, count, range(walks)):
+            print("{:<16} {:<13} {:>3}  predicted {:5.2f}  simulated {:5.2f}".format(name, *row), flush=True)

@@ -1,44 +1,47 @@
 """From what each link tells about a place to the error that a tracker makes there.
 
-A link's share of the Fisher information is an outer product, so it is kept as its factor: [3, cell] for x, y and
-the terminal's audio clock. Totals are [6, cell]: xx, xy, yy, x·clock, y·clock and clock·clock.
+A link's share of the Fisher information is an outer product, so it is kept as its factor: [4, cell] for x, y, the
+terminal's audio clock, and the link's bias. Totals are [8, cell]: xx, xy, yy, xc, yc, cc, xb and yb.
 """
 
 import math
 
 import numpy as np
-from scipy.optimize import brentq
 
 from twin.jit import fast_kernel, inlined
 
-LOST_M = 5.0  # the spread on each axis of a track that hears nothing, and coasts
-_TAIL = 4  # errors fall off as a Student's t with twice this many degrees of freedom
-_NO_BLIND_SPOTS = (
-    0.03  # the weight of the mean error beside the tail, which alone would give up a tenth of the floor
-)
-_PAIRS = ([0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2])
+ROWS = 4  # of a factor
+LOST_M = 4.0  # the spread on each axis of a track that hears nothing, and coasts
+CORNERS_M2 = 0.015  # what a track loses by cutting corners between scans; sweeps take it away
+_TAIL = 2  # errors fall off as a Student's t with twice this many degrees of freedom
+# The weight of the mean error beside the tail, which alone would give up a tenth of the floor.
+_NO_BLIND_SPOTS = 0.03
+_PAIRS = ([0, 0, 1, 0, 1, 2, 0, 1], [0, 1, 1, 2, 2, 2, 3, 3])
 
 
 def products(factors: np.ndarray) -> np.ndarray:
-    """[..., 3, cell] factors as [..., 6, cell] information."""
+    """[..., 4, cell] factors as [..., 8, cell] information."""
     return np.multiply(factors[..., _PAIRS[0], :], factors[..., _PAIRS[1], :], dtype=float)
 
 
 @inlined
-def _squared_error(xx: float, xy: float, yy: float, xc: float, yc: float, cc: float) -> float:
-    """The trace of the inverse, once the clock is taken out."""
+def _squared_error(total: np.ndarray, c: int, x: float, y: float, clock: float, bias: float) -> float:
+    """In one cell, with one more link: the trace of the inverse once the clock is out, and the shift by bias."""
+    xc, yc, cc = total[3, c] + x * clock, total[4, c] + y * clock, total[5, c] + clock * clock
     per_clock = 1 / (cc + 1e-3)
-    xx += 1 / LOST_M**2 - xc * xc * per_clock
-    yy += 1 / LOST_M**2 - yc * yc * per_clock
-    xy -= xc * yc * per_clock
-    return (xx + yy) / (xx * yy - xy * xy)
+    xx = total[0, c] + x * x + 1 / LOST_M**2 - xc * xc * per_clock
+    xy = total[1, c] + x * y - xc * yc * per_clock
+    yy = total[2, c] + y * y + 1 / LOST_M**2 - yc * yc * per_clock
+    xb, yb, per_area = total[6, c] + x * bias, total[7, c] + y * bias, 1 / (xx * yy - xy * xy)
+    shift = ((yy * xb - xy * yb) ** 2 + (xx * yb - xy * xb) ** 2) * per_area
+    return (xx + yy + shift) * per_area + CORNERS_M2 * 1e-3 * per_clock
 
 
 @fast_kernel
 def squared_error_m2(total: np.ndarray) -> np.ndarray:
     out = np.empty(total.shape[1])
     for c in range(len(out)):
-        out[c] = _squared_error(total[0, c], total[1, c], total[2, c], total[3, c], total[4, c], total[5, c])
+        out[c] = _squared_error(total, c, 0.0, 0.0, 0.0, 0.0)
     return out
 
 
@@ -61,17 +64,12 @@ def costs_with(
     out, worst = np.empty(len(factors)), np.empty(len(weight))
     for k in range(len(factors)):
         worst[:] = least_m2
-        for b in range(len(bases)):
+        for base in bases:
             for c in range(len(weight)):
-                x, y, t = (
-                    np.float64(factors[k, 0, c]),
-                    np.float64(factors[k, 1, c]),
-                    np.float64(factors[k, 2, c]),
-                )
+                x, y = np.float64(factors[k, 0, c]), np.float64(factors[k, 1, c])
                 squared = _squared_error(
-                    bases[b, 0, c] + x * x, bases[b, 1, c] + x * y, bases[b, 2, c] + y * y,
-                    bases[b, 3, c] + x * t, bases[b, 4, c] + y * t, bases[b, 5, c] + t * t,
-                )  # fmt: skip
+                    base, c, x, y, np.float64(factors[k, 2, c]), np.float64(factors[k, 3, c])
+                )
                 worst[c] = squared if squared > worst[c] else worst[c]
         out[k] = cost(worst, weight, radius_m)
     return out
@@ -84,17 +82,42 @@ def without_each_m2(factors: np.ndarray) -> np.ndarray:
 
 
 def total_of(factors: np.ndarray) -> np.ndarray:
-    return np.einsum("dic,djc->ijc", factors, factors, dtype=float)[_PAIRS]
+    return np.array(
+        [
+            np.einsum("dc,dc->c", factors[:, i], factors[:, j], dtype=float)
+            for i, j in zip(*_PAIRS, strict=True)
+        ]
+    )
+
+
+def gdop(directions: np.ndarray) -> np.ndarray:
+    """From the factors of links with 1 m of error. Infinite where they give no fix."""
+    # With a tenth of a millimetre of error on each link, nothing is left to the prior.
+    total = 1e8 * total_of(directions)
+    found = 1e4 * np.sqrt(np.maximum(squared_error_m2(total) - CORNERS_M2 * (total[5] == 0), 0))
+    return np.where(found < 100, found, np.inf)
 
 
 def local_quantile_m(squared_m2: np.ndarray, share: float) -> np.ndarray:
     return np.sqrt(_TAIL * squared_m2 * ((1 - share) ** (-1 / _TAIL) - 1))
 
 
-def quantile_m(squared_m2: np.ndarray, weight: np.ndarray, share: float = 0.9) -> float:
-    """Of the errors of all cells together."""
+@fast_kernel
+def quantile_m(squared_m2: np.ndarray, weight: np.ndarray, share: float) -> float:
+    """Of the errors of all cells together. The share beyond is convex in radius², so Newton climbs to it."""
+    radius_m2 = 0.0
+    for _ in range(100):
+        beyond = slope = 0.0
+        for c in range(len(weight)):
+            near = 1 / (1 + radius_m2 / (_TAIL * squared_m2[c]))
+            beyond += weight[c] * near**_TAIL
+            slope += weight[c] * near ** (_TAIL + 1) / squared_m2[c]
+        step_m2 = (beyond - (1 - share)) / slope
+        radius_m2 += step_m2
+        if step_m2 < 1e-3 * radius_m2:
+            break
+    return math.sqrt(radius_m2)
 
-    def beyond(radius_m: float) -> float:
-        return weight @ (1 + radius_m**2 / (_TAIL * squared_m2)) ** -_TAIL - (1 - share)
 
-    return brentq(beyond, 0, 1e3, rtol=1e-4)
+def p90_m(squared_m2: np.ndarray, weight: np.ndarray) -> float:
+    return quantile_m(squared_m2, weight, 0.9)

@@ -17,7 +17,6 @@ from twin.seeds import stream
 from twin.site import AccessPoint, Anchor, Device
 
 MAX_PLANNED = 400
-_AIM_AHEAD_M = 5.0
 _AIMS_KEPT = 3
 _CURVE_POINTS = 8
 _FEWEST = 3
@@ -61,7 +60,12 @@ class Designer:
         fixed = np.array([error_map.share(each, cells).factor for each in self._start.devices], np.float32)
         positions_m = np.array([each.position for each in self._candidates])
         self._search = Search(
-            np.array(factors), positions_m, kinds, fixed.reshape(-1, 3, len(cells)), cells.weight, redundant
+            np.array(factors),
+            positions_m,
+            kinds,
+            fixed.reshape(-1, bound.ROWS, len(cells)),
+            cells.weight,
+            redundant,
         )
 
     def _options(self, kind: str, position_m: tuple[float, ...]) -> list[tuple[Device, np.ndarray]]:
@@ -69,16 +73,8 @@ class Designer:
         if kind == "ap":
             ap = AccessPoint(id="new", position=position_m)
             return [(ap, self.map.radio.share(ap, self._cells).factor)]
-        turns = np.append(
-            _AIM_AHEAD_M * np.exp(2j * np.pi * np.arange(8) / 8), 0.01
-        )  # the last is straight down
-        aims_m = np.column_stack(
-            [position_m[0] + turns.real, position_m[1] + turns.imag, np.full(9, self._cells.position_m[0, 2])]
-        )
-        anchors = [Anchor(id="new", position=position_m, aim=aim_m) for aim_m in aims_m.round(2).tolist()]
-        shares = self.map.sound.shares(anchors, self._cells)
-        best = np.argsort([-share.heard @ self._cells.weight for share in shares])[:_AIMS_KEPT]
-        return [(anchors[index], shares[index].factor) for index in best]
+        aimed = self.map.sound.aims(position_m, self._cells)[:_AIMS_KEPT]
+        return [(anchor, share.factor) for anchor, share in aimed]
 
     def _new_devices(self) -> Iterator[Device]:
         """Numbered from west to east, after those that are there."""
@@ -103,7 +99,7 @@ class Designer:
             if self._redundant and len(factor)
             else [bound.squared_error_m2(bound.total_of(factor))]
         )
-        p90_m = max(bound.quantile_m(each, self.map.cells.weight) for each in cases_m2)
+        p90_m = max(bound.p90_m(each, self.map.cells.weight) for each in cases_m2)
         self._curve[len(site.access_points), len(site.anchors)] = p90_m
         return p90_m
 

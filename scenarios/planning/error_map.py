@@ -105,7 +105,7 @@ class ErrorMap:
         for device in devices:
             if device not in self._shares:
                 self._shares[device] = self.share(device, self.cells)
-        shapes = ((-1, 3, len(self.cells)), (-1, 3, len(self.cells)), (-1, len(self.cells)))
+        shapes = ((-1, bound.ROWS, len(self.cells)), (-1, bound.ROWS, len(self.cells)), (-1, len(self.cells)))
         factor, direction, heard = (
             np.reshape([self._shares[each][part] for each in devices], shape)
             for part, shape in enumerate(shapes)
@@ -121,17 +121,16 @@ class ErrorMap:
             heard[:count] *= ranged
         return Share(factor, direction, heard)
 
+    def _squared_m2(self, factor: np.ndarray) -> np.ndarray:
+        return bound.squared_error_m2(bound.total_of(factor))
+
     def p90_m(self) -> float:
-        return bound.quantile_m(
-            bound.squared_error_m2(bound.total_of(self.shares().factor)), self.cells.weight
-        )
+        return bound.p90_m(self._squared_m2(self.shares().factor), self.cells.weight)
 
     def predict(self) -> Prediction:
         (factor, direction, heard), weight = self.shares(), self.cells.weight
-        squared_m2, without_m2 = bound.squared_error_m2(bound.total_of(factor)), bound.without_each_m2(factor)
+        squared_m2, without_m2 = self._squared_m2(factor), bound.without_each_m2(factor)
         availability = _at_least(heard, _ENOUGH)
-        # A hundredth of a metre of error on each link leaves nothing to the prior.
-        gdop = 100 * np.sqrt(bound.squared_error_m2(1e4 * bound.total_of(direction * (heard[:, None] > 0.5))))
         table = {
             "x_m": self.cells.position_m[:, 0],
             "y_m": self.cells.position_m[:, 1],
@@ -139,16 +138,16 @@ class ErrorMap:
             "p90_m": bound.local_quantile_m(squared_m2, 0.9),
             "p90_one_lost_m": bound.local_quantile_m(np.vstack([without_m2, squared_m2]).max(axis=0), 0.9),
             "availability": availability,
-            "gdop": np.where(gdop < 100, gdop, np.inf),
+            "gdop": bound.gdop(direction * (heard[:, None] > 0.5)),
         }
         return Prediction(
             pd.DataFrame(table),
             self.cells.size_m,
             bound.quantile_m(squared_m2, weight, 0.5),
-            bound.quantile_m(squared_m2, weight),
+            bound.p90_m(squared_m2, weight),
             float(weight @ availability),
             {
-                device.id: bound.quantile_m(each, weight)
+                device.id: bound.p90_m(each, weight)
                 for device, each in zip(self.site.devices, without_m2, strict=True)
             },
         )

@@ -14,7 +14,7 @@ from twin.site import Floor, Region, Site
 MOUNTS = ("any", "ceiling", "wall")
 _FINEST_M = 0.25
 _BELOW_CEILING_M = 0.2
-_WALL_MOUNT_M = 3.5  # the highest that a device goes on a wall, unless told
+WALL_MOUNT_M = 3.5  # the highest that a device goes on a wall, unless told
 _OFF_WALL_M = 0.15
 
 
@@ -141,6 +141,6 @@ def mount_points(site: Site, kind: str, height_m: float | None, most: int) -> np
         )
         parts += [(_lattice(free, step_m), top_m)] if free.area else []
     if kind != "ceiling":
-        parts.append((_along_walls(floor, building, step_m), height_m or min(top_m, _WALL_MOUNT_M)))
+        parts.append((_along_walls(floor, building, step_m), height_m or min(top_m, WALL_MOUNT_M)))
     mounts_m = [np.column_stack([xy_m, np.full(len(xy_m), floor.elevation_m + up_m)]) for xy_m, up_m in parts]
     return allowed(floor, np.vstack([np.empty((0, 3)), *mounts_m]).round(2))

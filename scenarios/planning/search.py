@@ -46,7 +46,7 @@ class Search:
 
     def _refocus(self) -> None:
         """The cost counts fixes beyond the present P90, so to lower it is to lower the P90."""
-        self._radius_m = bound.quantile_m(self._squared_m2(self.chosen), self._weight)
+        self._radius_m = bound.p90_m(self._squared_m2(self.chosen), self._weight)
 
     def _best(self, others: Sequence[int], kind: str) -> tuple[int, float]:
         """The best candidate to join `others`, on a mount that none of them uses, and the cost with it."""

@@ -63,8 +63,8 @@ def verify(
     site, cells, walk = error_map.site, error_map.cells, error_map.walk
     reality = Reality(failures=(Failure(ap=lost),)) if lost else Reality()
     # Spaces that are not joined on foot get walks in proportion to their weight.
-    shares = np.cumsum(np.bincount(cells.space, cells.weight))
-    spaces = np.searchsorted(shares, (np.arange(len(seeds)) + 0.5) / len(seeds))
+    shares = np.bincount(cells.space, cells.weight)
+    spaces = np.searchsorted(np.cumsum(shares), (np.arange(len(seeds)) + 0.5) / len(seeds))
     tree, parts = KDTree(cells.position_m[:, :2]), []
     for seed, space in steps(list(zip(seeds, spaces, strict=True)), "Verifying"):
         walker = walk.model_copy(update={"route": _tour(cells, space, stream(seed, "tour"))})
@@ -81,7 +81,7 @@ def verify(
                     "x_m": true_m[:, 0],
                     "y_m": true_m[:, 1],
                     "error_m": error_m,
-                    "weight": weight / weight.sum(),
+                    "weight": weight / weight.sum() * shares[space] / (spaces == space).sum(),
                 }
             )
         )

@@ -36,21 +36,24 @@ def aps(*places):
 
 
 def random_factors(seed, devices, cells, clock=0):
-    factors = np.random.default_rng(seed).normal(size=(devices, 3, cells)).astype(np.float32)
+    factors = np.random.default_rng(seed).normal(size=(devices, 4, cells)).astype(np.float32)
     factors[:, 2] *= clock
+    factors[:, 3] *= 0.3 * (1 - clock)
     return factors
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 1]))
 def test_the_bound_is_the_inverse_of_the_information(seed, clock):
     factors = random_factors(seed, 5, 1, clock)
-    rows = factors[..., 0].astype(float)
+    rows, bias = factors[:, :3, 0].astype(float), factors[:, 3, 0]
     covariance = np.linalg.inv(rows.T @ rows + np.diag([bound.LOST_M**-2, bound.LOST_M**-2, 1e-3]))
-    assert bound.squared_error_m2(bound.total_of(factors))[0] == pytest.approx(np.trace(covariance[:2, :2]))
+    shift = (covariance @ rows.T @ bias)[:2]
+    expected = np.trace(covariance[:2, :2]) + shift @ shift + bound.CORNERS_M2 * (1 - clock)
+    assert bound.squared_error_m2(bound.total_of(factors))[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_quantile_of_one_cell_is_its_own():
-    assert bound.quantile_m(np.array([2.0]), np.ones(1)) == pytest.approx(
+    assert bound.p90_m(np.array([2.0]), np.ones(1)) == pytest.approx(
         bound.local_quantile_m(2.0, 0.9), rel=1e-3
     )
 
@@ -66,7 +69,7 @@ def test_the_search_comes_close_to_trying_everything(seed):
     search.shake(np.random.default_rng(0))
 
     def p90_m(chosen):
-        return bound.quantile_m(bound.squared_error_m2(bound.total_of(factors[list(chosen)])), weight)
+        return bound.p90_m(bound.squared_error_m2(bound.total_of(factors[list(chosen)])), weight)
 
     assert len(set(search.chosen)) == 4
     assert p90_m(search.chosen) <= 1.03 * min(map(p90_m, itertools.combinations(range(14), 4)))
