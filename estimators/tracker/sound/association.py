@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimators.tracker.sound.images import CHANCE
-from estimators.tracker.sound.readings import AMPLITUDE, READING, VARIANCE, Sweep, forecast, vagueness
+from estimators.tracker.sound.readings import AMPLITUDE, READING, SKEW, VARIANCE, Sweep, forecast, vagueness
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
     CLOCK,
@@ -26,11 +26,12 @@ from estimators.tracker.sound.state import (
 )
 from twin.jit import fast_kernel, inlined, lean_kernel
 
-_DIRECT_STD_M, _ECHO_STD_M = 0.004, 0.008  # beyond the receiver's own figure
 _BENT_STD_M, _BENT_SHARE = 0.04, 0.06  # a straight path that grazed something, or merged with an unknown echo
 _FALSE_FAINT, _FALSE_FIRST = 0.1, 0.01  # the chance of a peak before the straight path
 WILD_PER_M = 0.002
 _ECHO_WEIGHT = 0.6  # of an echo's evidence, since much the same peaks come back in the next frame
+# So many readings count as one: of an echo, and at most at one place of a phone that may be moving.
+_ECHO_REPEATS, _MOVING_REPEATS = 4.0, 3.0
 _BEAM_WIDTH = 10.0  # in log odds
 _SHARPEST = 4.0  # the log density of a peak that comes just when it is due
 _MOST_BRANCHES = 1024
@@ -163,7 +164,8 @@ def _branch(
         straight, bent = seed < 2 * early, seed % 2
         path, c = (0, seed // 2) if straight else (seed - 2 * early, sweep.first)
         own_m2 = noise_m2[path] + peaks[VARIANCE, c] + straight * bent * _BENT_STD_M**2
-        miss_m, variance_m2 = peaks[READING, c] - joint[paths, path], joint[path, path] + own_m2
+        reading_m = peaks[READING, c] - straight * peaks[SKEW, c]
+        miss_m, variance_m2 = reading_m - joint[paths, path], joint[path, path] + own_m2
         matched, density = straight or path > 0, unheard
         if matched and miss_m * miss_m > 25 * variance_m2:
             continue
@@ -184,7 +186,7 @@ def _branch(
             for j in range(paths):
                 scratch[i, j] = joint[i, j]
         if matched:
-            taken[path, 0], taken[path, 1] = peaks[READING, c], own_m2
+            taken[path, 0], taken[path, 1] = reading_m, own_m2
             _condition(scratch, path, miss_m, variance_m2)
         score += _match_echoes(sweep, scratch, noise_m2, clutter, int(matched) << c, taken)
         if score > out.best[1] - _BEAM_WIDTH:
@@ -221,9 +223,7 @@ def _branches(old: Hypotheses, sweep: Sweep, step_s: float) -> _Branches:
             agility = 1.0 if mode == STILL else AGILITY_M2_S3[mode]
             for i in range(paths):
                 joint[paths, i] = expected[i, 0]
-                noise_m2[i] = (
-                    expected[i, 1] + JOSTLE_M[mode] ** 2 + (_ECHO_STD_M if i else _DIRECT_STD_M) ** 2
-                )
+                noise_m2[i] = expected[i, 1] + JOSTLE_M[mode] ** 2
                 for j in range(paths):
                     joint[i, j] = settled[i, j] + agility * stirred[i, j]
             _branch(sweep, joint, noise_m2, clutter, parent, mode, prior, out, scratch)
@@ -332,8 +332,11 @@ def hear(old: Hypotheses, sweep: Sweep, step_s: float, most: int) -> tuple[Hypot
         copy_state(old.mean[parent], old.covariance[parent], mean, covariance)
         advance(mean, covariance, step_s, mode[at] == STILL, AGILITY_M2_S3[mode[at]])
         forecast(mean, vagueness(covariance, 0.0), sweep, expected, slopes)
+        repeats = sweep.repeats if mode[at] == STILL else min(sweep.repeats, _MOVING_REPEATS)
         for path in range(paths):
             taken[at, path, 0] = branches.taken[kept[at], path, 0]
-            taken[at, path, 1] = branches.taken[kept[at], path, 1] * sweep.repeats
+            taken[at, path, 1] = (
+                branches.taken[kept[at], path, 1] * repeats * (_ECHO_REPEATS if path else 1.0)
+            )
         absorb(mean, covariance, expected, slopes, taken[at])
     return new, evidence

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from estimators.tracker.sound.association import WILD_PER_M, Hypotheses, hear
-from estimators.tracker.sound.images import Images
+from estimators.tracker.sound.images import NOISE, Images
 from estimators.tracker.sound.layout import Heard, Layout, Start
 from estimators.tracker.sound.readings import READING, Sweep
-from estimators.tracker.sound.scales import Narrowed, blend, narrowed
+from estimators.tracker.sound.scales import Narrowed, blend, lasting_m2, narrowed
 from estimators.tracker.sound.state import CEILING, CLOCK, CORE, CURVING, DRIFT, EXACT, HEIGHT, X, Y, forget
 
 RECENT_FRAMES = 8
 _YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 3, 30, 8
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
+_MOST_SIGHTINGS = 16
 _FIT_MEMORY = 0.6  # from one frame to the next
 _SAME_SWEEP_S = 1e-4
 
@@ -58,6 +59,7 @@ class Beam:
         self._used_s = np.full(size, -np.inf)
         self._visits: dict[int, tuple[float, float, int]] = {}
         self._recent: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=RECENT_FRAMES)
+        self._sightings: deque[tuple[float, ...]] = deque(maxlen=None if remember else _MOST_SIGHTINGS)
         self._belief: Narrowed | None = None
 
     @property
@@ -116,6 +118,9 @@ class Beam:
         width = _YOUNG_WIDTH if self.frames < _YOUNG_FRAMES else _WIDTH
         new, evidence = hear(self.hypotheses, sweep, time_s - self.time_s, width)
         self.hypotheses, self.time_s = new, time_s
+        dx_m, dy_m, dz_m = x_m - table[0, 0], y_m - table[0, 1], table[0, 2]
+        range_m = math.hypot(dx_m, dy_m, dz_m, 0.01)
+        self._sightings.append((time_s, dx_m / range_m, dy_m / range_m, table[0, NOISE]))
         if self.steps is not None:
             self.steps.append(Step(time_s, sweep, renewed, new.parent, new.mode, new.taken))
         return evidence
@@ -141,6 +146,10 @@ class Beam:
         count = count + 1 if math.hypot(x_m - then_x_m, y_m - then_y_m) < _SAME_PLACE_M else 1
         self._visits[anchor] = x_m, y_m, count
         return float(min(count, _MOST_REPEATS))
+
+    def lasting_m2(self, time_s: np.ndarray) -> np.ndarray:
+        """[time, 2, 2]: the error that stays the same at one place, which no averaging removes."""
+        return lasting_m2(np.array(self._sightings)[:: self.direction].copy(), time_s, self.layout.frame_s)
 
     def belief(self) -> Narrowed:
         """All hypotheses as one Gaussian, at the time of the last sweep."""

@@ -27,7 +27,6 @@ Hint = Callable[[float], np.ndarray | None]  # from a time to Wi-Fi's (x, y, spr
 
 _COAST_S = 2.0  # with no sweep, after which there is no fix
 _COAST_AGILITY_M2_S3 = 0.3
-_FLOOR_M = 0.003  # errors that repeat, and that no averaging removes
 _WIDEST_M = 1.5  # a fix that is less sure is no fix
 _FIRST_WIDEST_M, _PATIENCE_S = 0.25, 2.2  # the same, for so long after the first sweep
 _LOST = -2.0  # of `Beam.fit`
@@ -80,6 +79,7 @@ class SoundTracker(Estimator):
         xy_m, covariance_m2 = self._position(mean[:MOTION], covariance[:MOTION, :MOTION], frozen)
         if leader.fit < _LOST or np.trace(covariance_m2) > _WIDEST_M**2:
             return Fix.none(time_s, _UNFIT)
+        covariance_m2 += leader.lasting_m2(np.array([time_s]))[0]
         if len(contest.entries) > 1:
             covariance_m2 += contest.doubt()
         if time_s < contest.began_s + _PATIENCE_S and math.sqrt(np.trace(covariance_m2)) > _FIRST_WIDEST_M:
@@ -94,7 +94,7 @@ class SoundTracker(Estimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Audio with no Doppler is followed a little behind, so the answer lies ahead of the state."""
         ahead = np.eye(2, MOTION) + np.eye(2, MOTION, 2) * frozen * self._layout.usual_doppler_s
-        return motion @ ahead.T, ahead @ covariance @ ahead.T + _FLOOR_M**2 * np.eye(2)
+        return motion @ ahead.T, ahead @ covariance @ ahead.T
 
     def locate(self, observations: Observations) -> pd.DataFrame:
         return self.smooth(observations, np.empty(0), lambda _: None)
@@ -119,6 +119,7 @@ class SoundTracker(Estimator):
             )
             frozen, until_s = self._is_frozen(ancestor), from_s
             xy_m[rows], covariance_m2[rows] = self._position(*smooth(beam, time_s[rows], frozen), frozen)
+            covariance_m2[rows] += beam.lasting_m2(time_s[rows])
             status[rows] = "ok"
         wide = np.trace(covariance_m2, axis1=1, axis2=2) > _WIDEST_M**2
         xy_m[wide], status[wide] = np.nan, no_fix(_UNFIT)

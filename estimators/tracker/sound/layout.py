@@ -14,6 +14,7 @@ from estimators.acoustic.frames import Frame
 from estimators.acoustic.kalman import MIN_ANCHORS, snapshot
 from estimators.acoustic.slots import Schedule
 from estimators.tracker.sound.images import Mirrors
+from estimators.tracker.sound.readings import AMPLITUDE
 from estimators.tracker.sound.state import ANCHOR_STD_M, CEILING, CORE, CORE_STD, WALL_STD_M
 from twin.acoustics.air import sound_speed_m_s
 from twin.acoustics.sweeps import doppler_s
@@ -32,7 +33,7 @@ class Heard(NamedTuple):
 
     time_s: np.ndarray  # [sweep]: of its first peak, on the recording's clock
     kind: np.ndarray  # which of the site's distinct sweeps it is
-    peaks: np.ndarray  # [sweep, 3, candidate], as in `Sweep`, but read from `time_s`
+    peaks: np.ndarray  # [sweep, 4, candidate], as in `Sweep`, but read from `time_s`
     count: np.ndarray  # of its candidates
     first: np.ndarray
     anchor: np.ndarray  # as the receiver names it
@@ -96,7 +97,10 @@ class Layout:
         time_s, order = np.unique(time_s, return_index=True)
         rows = rows[order]
         late_m = (frame.arrival_s[rows] - time_s[:, None]) * self.speed_m_s
-        peaks = np.stack([late_m, (frame.std_s[rows] * self.speed_m_s) ** 2, frame.amplitude[rows]], axis=1)
+        skew_m = (frame.arrival_s - frame.onset_s)[rows] * self.speed_m_s
+        peaks = np.stack(
+            [late_m, (frame.std_s[rows] * self.speed_m_s) ** 2, frame.amplitude[rows], skew_m], axis=1
+        )
         return Heard(
             time_s, self._kind[rows], peaks, np.isfinite(late_m).sum(axis=1), frame.first[rows], rows
         )
@@ -116,7 +120,7 @@ class Layout:
         """One for each way to name the sweeps, by taking the loudest for each anchor in turn."""
         if len(heard.time_s) < MIN_ANCHORS:
             return []
-        loudest, namings = np.nanmax(heard.peaks[:, 2], axis=1).argmax(), {}
+        loudest, namings = np.nanmax(heard.peaks[:, AMPLITUDE], axis=1).argmax(), {}
         for own in np.flatnonzero(self._kind == heard.kind[loudest]):
             zero_s = heard.time_s[loudest] - self._slots[own, 3] - 3 / self.speed_m_s
             anchor, delay_s = self.name(heard, zero_s, np.r_[self._slots[own, :2], 0.0])

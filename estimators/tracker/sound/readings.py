@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators.tracker.sound.images import STRENGTH
+from estimators.tracker.sound.images import NOISE, STRENGTH
 from estimators.tracker.sound.state import CLOCK, FROZEN, LAG, SLOWNESS, VX, VY, X, Y
 from twin.jit import lean_kernel
 
-READING, VARIANCE, AMPLITUDE = range(3)  # the rows of `Sweep.peaks`
+# The rows of `Sweep.peaks`. SKEW is how much earlier a peak's rising edge puts it.
+READING, VARIANCE, AMPLITUDE, SKEW = range(4)
 _RESOLUTION_M = 0.13  # of the default sweep; paths that are closer pull each other's peaks
 
 
 class Sweep(NamedTuple):
     """One sweep as it was heard, and the paths by which it may have come."""
 
-    peaks: np.ndarray  # [3, candidate], earliest first. A reading is flight, clock and Doppler, in metres
+    peaks: np.ndarray  # [4, candidate], earliest first. A reading is flight, clock and Doppler, in metres
     first: int  # the candidate that looks like the first path
     table: np.ndarray  # as in `Images`
     columns: np.ndarray  # [path, 7]: where the state holds the unknowns that move each image
@@ -41,7 +42,7 @@ def vagueness(covariance: np.ndarray, step_s: float) -> tuple[float, float]:
 def forecast(
     mean: np.ndarray, vague: tuple[float, float], sweep: Sweep, expected: np.ndarray, slopes: np.ndarray
 ) -> None:
-    """Fills `expected` [path, (reading, the variance that the slopes miss)] and `slopes` [path, state]."""
+    """Fills `expected` [path, (reading, its variance beyond the slopes')] and `slopes` [path, state]."""
     table, columns, shifts = sweep.table, sweep.columns, sweep.shifts
     vx, vy, frozen, stretch = mean[VX], mean[VY], mean[FROZEN], 1 + mean[SLOWNESS]
     place_m2, pace_m2_s2 = vague
@@ -81,7 +82,9 @@ def forecast(
             along = slope_x * shifts[path, part, 0] + slope_y * shifts[path, part, 1]
             slopes[path, columns[path, part]] -= along + uz * shifts[path, part, 2]
         expected[path, 0] = stretch * range_m + lead_s * rate_m_s + frozen * bend_m + mean[CLOCK]
-        expected[path, 1] = place_m2 * (place_m2 / 2 + lead_s**2 * pace_m2_s2) / range_m**2
+        expected[path, 1] = (
+            table[path, NOISE] + place_m2 * (place_m2 / 2 + lead_s**2 * pace_m2_s2) / range_m**2
+        )
     _add_overlaps(table, expected)
 
 

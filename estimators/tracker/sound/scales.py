@@ -13,8 +13,9 @@ from estimators.tracker.sound.state import CORE_STD, FROZEN, pin
 from twin.jit import fast_kernel
 
 # Shares of the filter's own prior spread, and the prior odds of each.
-_ANCHOR_SCALES, _ANCHOR_ODDS = np.array([1.0, 0.45, 0.18, 0.05]), np.array([0.2, 0.3, 0.3, 0.2])
+_ANCHOR_SCALES, _ANCHOR_ODDS = np.array([1.0, 0.45, 0.2, 0.06]), np.array([0.2, 0.3, 0.3, 0.2])
 _WALL_SCALES, _WALL_ODDS = np.array([1.0, 0.3, 0.06]), np.array([0.3, 0.3, 0.4])
+_LASTING, _MOST_LASTING_M = 0.3, 0.06  # a share of a straight path's variance, and a bound on its effect
 _FROZEN_ODDS = 9.0  # the log odds that it takes to believe that audio has no Doppler
 
 
@@ -88,6 +89,33 @@ def narrowed(
     mean, covariance = blend(means, covariances, log_weight)
     gained = log_weight.max() + math.log(weight.sum())
     return Narrowed(mean, covariance, math.sqrt(anchor_share), math.sqrt(wall_share), gained)
+
+
+@fast_kernel
+def lasting_m2(sightings: np.ndarray, time_s: np.ndarray, frame_s: float) -> np.ndarray:
+    """What a share of each straight path's error does to a fix from the two frames about each of rising times.
+
+    `sightings` is [sweep, (time, the path's slope in x and in y, its variance)], in time order.
+    """
+    out, first = np.empty((len(time_s), 2, 2)), 0
+    for at in range(len(time_s)):
+        from_s = min(max(time_s[at] - frame_s, sightings[0, 0]), sightings[-1, 0] - 2 * frame_s)
+        while sightings[first, 0] < from_s:
+            first += 1
+        total, x, y, xx, xy, yy = 1e-9, 0.0, 0.0, 0.0, 0.0, 0.0
+        for row in range(first, len(sightings)):
+            if sightings[row, 0] > from_s + 2 * frame_s:
+                break
+            weight, ux, uy = 0.5 / (_LASTING * sightings[row, 3]), sightings[row, 1], sightings[row, 2]
+            total, x, y = total + weight, x + weight * ux, y + weight * uy
+            xx, xy, yy = xx + weight * ux * ux, xy + weight * ux * uy, yy + weight * uy * uy
+        # The clock takes up what the paths have in common.
+        xx, xy = xx - x * x / total + _MOST_LASTING_M**-2, xy - x * y / total
+        yy += _MOST_LASTING_M**-2 - y * y / total
+        determinant = xx * yy - xy * xy
+        out[at, 0, 0], out[at, 1, 1] = yy / determinant, xx / determinant
+        out[at, 0, 1] = out[at, 1, 0] = -xy / determinant
+    return out
 
 
 def seems_frozen(mean: np.ndarray, covariance: np.ndarray) -> bool:

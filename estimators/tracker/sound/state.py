@@ -13,8 +13,8 @@ LAG = 9  # 0 for real sound; 1 for audio made from where the phone was when the 
 CEILING = 10
 EXACT = 11  # always zero: the column of whatever has none of its own
 CORE = 12
-CORE_STD = np.array([0.5, 0.5, 0.8, 0.8, 0.5, 0.035, 0.008, 0.12, 0.6, 0.4, 0.06, 0.0])
-ANCHOR_STD_M, WALL_STD_M = np.array([0.08, 0.08, 0.04]), 0.05
+CORE_STD = np.array([0.5, 0.5, 0.8, 0.8, 0.5, 0.035, 0.006, 0.12, 0.6, 0.4, 0.06, 0.0])
+ANCHOR_STD_M, WALL_STD_M = np.array([0.06, 0.06, 0.03]), 0.05
 
 # The ways to move. A walk switches between them.
 STILL, STEADY, CURVING, SWAYING, TURNING, SWERVING = range(6)
