@@ -19,11 +19,13 @@ from validation.metrics import metrics
 
 SCENARIOS = [f"paper-{room}-{motion}" for room in ("office", "corridor") for motion in ("static", "walk")]
 EMPTY = "peak-empty"  # M0 as the paper measured it, with nobody else in the room
+# The paper's own choice of peak, with the best settings that we found for it.
+STRONGEST = {"peak": "strongest", "window": 1.2, "bias": -8, "range_std_m": 0.2, "agility_m2_s3": 0.3}
 VARIANTS = [
     Entrant(name="peak", label=EMPTY),
     Entrant(name="mapse", label="mapse-plan", options={"cameras": False}),
     Entrant(name="mapse", label="mapse-direct", options={"paths": 1}),
-    Entrant(name="mapse", label="mapse-strongest", options={"peak": "strongest", "agility_m2_s3": 0.3}),
+    Entrant(name="mapse", label="mapse-strongest", options=STRONGEST),
 ]
 COLUMNS = ["paper_mean_m", "mean_m", "rmse_m", "p50_m", "p95_m", "availability", "coverage95"]
 COLUMNS += ["range_mean_m", "range_rmse_m"]

@@ -97,17 +97,18 @@ def _stage_times_s(estimator: Mapse, steps: list[tuple[Frame, SweepFilter]]) -> 
 
 
 def stage_table() -> pd.DataFrame:
-    """Median milliseconds of CPU for a frame."""
-    steps, rows = _followed(walk(8)), []
-    for anchors in range(2, 9):
-        recording = walk(anchors)
+    """Median milliseconds of CPU for a frame, in the quickest of five passes."""
+    walks = {anchors: walk(anchors) for anchors in range(2, 9)}
+    steps, rows = _followed(walks[8]), []
+    for anchors, recording in 5 * list(walks.items()):
         receiver_s = np.median(live_times_s(recording, None))
         for paths in range(1, 6):
-            stages_ms = 1000 * np.r_[receiver_s, _stage_times_s(Mapse(recording.site, paths=paths), steps)]
-            rows.append((anchors, paths, *stages_ms, stages_ms.sum()))
-    return pd.DataFrame(
-        rows, columns=["anchors", "paths", "receiver", "priors", "posterior", "filter", "total"]
-    )
+            rows.append(
+                (anchors, paths, receiver_s, *_stage_times_s(Mapse(recording.site, paths=paths), steps))
+            )
+    table = pd.DataFrame(rows, columns=["anchors", "paths", "receiver", "priors", "posterior", "filter"])
+    stages_ms = 1000 * table.groupby(["anchors", "paths"]).min()
+    return stages_ms.assign(total=stages_ms.sum(axis=1)).reset_index()
 
 
 def refresh_times_s() -> tuple[float, float]:

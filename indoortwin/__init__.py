@@ -28,6 +28,7 @@ _EXPORTS = {
     "scenarios.calibration.calibrate": ["Calibrated", "calibrate"],
     "twin.importers.openintent": ["write_openintent"],
     "scenarios.photos": ["Labelled", "label_photo"],
+    "scenarios.priors": ["path_priors"],
     "twin.prior_messages": ["PathPrior", "PriorMessage", "decode_prior", "encode_prior"],
     "twin.aids": ["Aids"],
     "scenarios.workbench": ["Workbench"],

@@ -7,6 +7,7 @@ from scenarios.comparisons import published_sections, ranking_sections
 from scenarios.locate import height_for
 from scenarios.simulate import Simulation
 from validation.range_errors import range_errors
+from validation.report.scenes import scene_sections
 from validation.report.sound_report import sound_sections
 from validation.report.states import state_sections
 from validation.report.track_report import track_report
@@ -23,6 +24,7 @@ def run_report(simulation: Simulation, tracks: dict[str, pd.DataFrame], metrics:
     subtitle = f"{scenario.description} Seed {simulation.seed}.".strip()
     more = [
         *sound_sections(recording, site, height_m),
+        *scene_sections(site, recording.observations.aids.scenes),
         *published_sections(scenario, metrics),
         *ablation_sections(simulation, tracks),
         *ranking_sections(scenario, recording.truth, tracks),

@@ -52,16 +52,21 @@ class Link:
         slots = range(bisect.bisect_left(slot_s, sent_s), bisect.bisect_left(slot_s, until_s))
         return min((slot_s[n] + delay_s[n] for n in slots if not math.isnan(delay_s[n])), default=math.inf)
 
-    def send(self, sent_s: float, for_s: float, phone: np.ndarray) -> None:
-        """Tell the anchor where the phone expects to be at `for_s`, when its next prediction is due."""
+    def model_at(self, now_s: float) -> AnchorModel:
+        """From the newest scene that is ready. Time only goes forwards."""
         scene = None
-        while self._scenes and self._scenes[0][0] <= sent_s:
+        while self._scenes and self._scenes[0][0] <= now_s:
             scene = self._scenes.popleft()[1]
         if scene is not None or self._model is None:
             self._model = self._model_of(scene)
+        return self._model
+
+    def send(self, sent_s: float, for_s: float, phone: np.ndarray) -> None:
+        """Tell the anchor where the phone expects to be at `for_s`, when its next prediction is due."""
         arrival_s = self._arrival_s(sent_s, for_s)
         if arrival_s < for_s + STALE_S:
-            self._in_flight.append((arrival_s, encode_prior(self._model.message(self._index, for_s, phone))))
+            message = self.model_at(sent_s).message(self._index, for_s, phone)
+            self._in_flight.append((arrival_s, encode_prior(message)))
 
     def receive(self, now_s: float) -> PriorMessage | None:
         """The newest prior that has arrived, unless it is stale."""

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import indoortwin
 from benchmarks.rooms import OFFICE_M, room_site
 from estimators.vision.priors import AnchorModel, line_of_sight, reflection_risk
 from estimators.vision.settings import Settings
@@ -85,3 +86,12 @@ def test_a_cabinet_in_the_way_lowers_the_weight():
     cabinet = {"polygon": [(2.5, 4), (3.5, 4), (3.5, 5), (2.5, 5)], "height_m": 2.5}
     clear, hidden = model().prior(PHONE), model(room_site(obstacles=[cabinet])).prior(PHONE)
     assert hidden.sight == pytest.approx(0.8) and 1 - hidden.weight > 3 * (1 - clear.weight)
+
+
+def test_the_table_of_priors_has_each_anchors_paths():
+    table = indoortwin.path_priors(room_site(anchors=[ANCHOR.model_dump()]), (5, 7), paths=3)
+    assert table["path"].tolist() == [0, 1, 2] and table["sight"].eq(1).all()
+    assert table["length_m"].to_numpy() == pytest.approx(model(paths=3).prior(PHONE).paths[:, 0])
+    assert len(indoortwin.path_priors(indoortwin.Site(anchors=(ANCHOR,)), (5, 7))) == 1  # no plan, no echoes
+    with pytest.raises(indoortwin.InputError, match="path_priors: at"):
+        indoortwin.path_priors(room_site(), (5, np.nan))
