@@ -1,6 +1,5 @@
 """Simulate, estimate and score."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from scenarios.scenario import Entrant, Scenario, check_distinct, file_stem, loa
 from scenarios.simulate import Simulation, simulate
 from twin.io.files import PathLike, staged_folder, write_text
 from twin.io.tables import write_table
+from twin.jit import working_time_s
 from twin.progress import steps
 from validation.metrics import metrics
 from validation.track_files import write_track
@@ -70,13 +70,13 @@ def run(
     simulation = simulate(scenario, seed=seed)
     recording, tracks, rows = simulation.recording, {}, []
     for entrant, kind in steps(entrants, "Estimating"):
-        started_s = time.perf_counter()
+        started_s = working_time_s()
         survey = simulation.survey if entrant.survey else []
         estimator = prepare(
             kind, simulation.site, height_for(recording, None), simulation.seed, survey, **entrant.options
         )
         tracks[entrant.title] = track = estimate(estimator, recording, entrant.online)
-        rows.append(metrics(track, recording.truth, entrant.title, time.perf_counter() - started_s))
+        rows.append(metrics(track, recording.truth, entrant.title, working_time_s() - started_s))
     result = Run(simulation, tracks, pd.DataFrame(rows))
     if out is not None:
         result.save(out)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -71,6 +72,15 @@ def lean_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For helpers in hot loops: the body is compiled into each caller, with the caller's options."""
     return _compile(function, inline="always")
+
+
+_compiling = event.TimingListener()
+event.register("numba:compiler_lock", _compiling)
+
+
+def working_time_s() -> float:
+    """A clock that stands still while kernels compile or load, so that a first run's timings are fair."""
+    return time.perf_counter() - (_compiling.duration if _compiling.done else 0.0)
 
 
 class _CompileNotice(event.Listener):

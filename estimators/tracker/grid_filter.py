@@ -134,7 +134,7 @@ def _diffuse(mass: np.ndarray, passable: np.ndarray, variance: float, box: Box, 
 
 
 @fast_kernel
-def _grown(box: Box, variance: float, shape: tuple[int, int]) -> Box:
+def _grown(box: Box, variance: float, shape: tuple[int, ...]) -> Box:
     reach = int(2.5 * math.sqrt(variance)) + 1
     return (
         max(box[0] - reach, 0),
@@ -247,7 +247,7 @@ def _backward(
             for j in range(j0, j1):
                 for i in range(i0, i1):
                     future[j, i] = posterior[j, i]
-            wide = _grown(box, evidence.spread[epoch], (len(future), future.shape[1]))
+            wide = _grown(box, evidence.spread[epoch], future.shape)
             _diffuse(future, board.passable, evidence.spread[epoch], wide, flow)
             everywhere = arriving * (_LOST / future.size if evidence.look_around[epoch] else 1e-30)
 
@@ -259,7 +259,7 @@ def forward_backward(board: Board, evidence: Evidence) -> np.ndarray:
     belief, gain = np.zeros(board.prior.shape), np.empty(board.prior.shape)
     moments, boxes = np.empty((epochs, 5)), np.empty((epochs, 4), np.int64)
     stored = np.empty((min(_MOST_STORED, epochs * cells) + cells, 2), np.float32)
-    box, first, used = (0, 0, 0, 0), 0, 0
+    box, first, used = (0, 0, 0, 0), 0 * epochs, 0 * cells  # literal zeros would compile again
     for epoch in range(epochs):
         box = advance(board, evidence, epoch, belief, box, gain, moments[epoch])
         boxes[epoch, 0], boxes[epoch, 1], boxes[epoch, 2], boxes[epoch, 3] = box
