@@ -5,17 +5,31 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from estimators.tracker.sound.association import WILD_PER_M, Hypotheses, hear
 from estimators.tracker.sound.images import NOISE, Images
 from estimators.tracker.sound.layout import Heard, Layout, Start
 from estimators.tracker.sound.readings import READING, Sweep
 from estimators.tracker.sound.scales import Narrowed, blend, lasting_m2, narrowed
-from estimators.tracker.sound.state import CEILING, CLOCK, CORE, CURVING, DRIFT, EXACT, HEIGHT, X, Y, forget
+from estimators.tracker.sound.state import (
+    CEILING,
+    CLOCK,
+    CORE,
+    CURVING,
+    DRIFT,
+    EXACT,
+    HEIGHT,
+    MOTION,
+    X,
+    Y,
+    forget,
+)
 
 RECENT_FRAMES = 8
 _YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 3, 30, 8
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
+_TURNED_DOUBT = 4.0  # it will hear again some sweeps that gave it its start
 _MOST_SIGHTINGS = 16
 _FIT_MEMORY = 0.6  # from one frame to the next
 _SAME_SWEEP_S = 1e-4
@@ -33,16 +47,14 @@ class Step(NamedTuple):
 
 
 class Beam:
-    """`time_s` is that of its last sweep. With a `direction` of −1 it goes back in time."""
+    """`time_s` is that of its last sweep."""
 
-    def __init__(
-        self, layout: Layout, start: Start, time_s: float, remember: bool, direction: int = 1
-    ) -> None:
-        self.layout, self.start, self.direction = layout, start, direction
+    def __init__(self, layout: Layout, start: Start, time_s: float, remember: bool) -> None:
+        self.layout, self.start, self.direction = layout, start, 1
         count, size = len(start.places_m), len(layout.std)
         mean = np.zeros((count, size))
         mean[:, [X, Y, CLOCK]] = start.places_m
-        self.hypotheses = Hypotheses(
+        self.hypotheses = self.origin = Hypotheses(
             mean,
             np.tile(np.diag(layout.std**2), (count, 1, 1)),
             np.full(count, -math.log(count)),
@@ -52,6 +64,8 @@ class Beam:
         )
         self.time_s = self.born_s = time_s
         self.frames, self.fit = 0, 0.0  # `fit` is a running mean of a sweep's log likelihood
+        self.fits: list[tuple[float, float]] = []  # the same for each frame by its time, if it remembers
+        self.repeats = 1.0  # as in its last `Sweep`
         self.anchors: list[int] = []  # to which it gave the sweeps of the last frame
         self.steps: list[Step] | None = [] if remember else None
         self._column = np.full(layout.mirrors.first_wall + layout.mirrors.walls, EXACT)
@@ -61,6 +75,16 @@ class Beam:
         self._recent: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=RECENT_FRAMES)
         self._sightings: deque[tuple[float, ...]] = deque(maxlen=None if remember else _MOST_SIGHTINGS)
         self._belief: Narrowed | None = None
+
+    def turned(self, time_s: float, motion: np.ndarray, covariance: np.ndarray) -> "Beam":
+        """A beam that goes back in time from this motion, and knows what this one has learned of the site."""
+        back = Beam(self.layout, self.start._replace(places_m=np.zeros((1, 3))), time_s, True)
+        back.direction, back._column, origin = -1, self._column.copy(), back.origin
+        origin.mean[0] = np.r_[motion, self.belief().mean[MOTION:]]
+        origin.covariance[0] = block_diag(
+            _TURNED_DOUBT * covariance, self.belief().covariance[MOTION:, MOTION:]
+        )
+        return back
 
     @property
     def xy_m(self) -> np.ndarray:
@@ -93,6 +117,8 @@ class Beam:
         self._recent.append((anchors, heard.time_s - self.time_s, self.hypotheses.mean[0]))
         self.frames, self._belief = self.frames + 1, None
         self.fit = _FIT_MEMORY * self.fit + (1 - _FIT_MEMORY) * evidence / len(anchors)
+        if self.steps is not None:
+            self.fits.append((float(heard.time_s.mean()), evidence / len(anchors)))
         return evidence
 
     def _hear(self, anchor: int, time_s: float, peaks: np.ndarray, first: int) -> float:
@@ -117,7 +143,7 @@ class Beam:
         )
         width = _YOUNG_WIDTH if self.frames < _YOUNG_FRAMES else _WIDTH
         new, evidence = hear(self.hypotheses, sweep, time_s - self.time_s, width)
-        self.hypotheses, self.time_s = new, time_s
+        self.hypotheses, self.time_s, self.repeats = new, time_s, sweep.repeats
         dx_m, dy_m, dz_m = x_m - table[0, 0], y_m - table[0, 1], table[0, 2]
         range_m = math.hypot(dx_m, dy_m, dz_m, 0.01)
         self._sightings.append((time_s, dx_m / range_m, dy_m / range_m, table[0, NOISE]))

@@ -14,8 +14,8 @@ from estimators.tracker.sound.levels import vote
 _FORGET_S = 10.0  # with no sweep, after which the track is given up
 _STRAINED = 0.0  # of `Beam.fit`
 # In frames.
-_TRIAL, _SHORTEST_REST, _YOUTH = 6, 2, RECENT_FRAMES
-_EARLY_CHECKS, _CHECK_EVERY, _FULL_CHECK_EVERY = (3, 5, 8), 16, 64
+_TRIAL, _SHORTEST_REST = 6, 2
+_EARLY_CHECKS, _CHECK_EVERY, _RIVALS_EVERY = (3, 5, RECENT_FRAMES), 16, 64
 _MOST_BEAMS = 12
 # In log odds.
 _HANDICAP, _OTHER_ORDER, _RULED_OUT, _TAKEOVER, _RECEIVERS_CHOICE = 6.0, 6.0, 30.0, 1.0, 1.0
@@ -27,12 +27,12 @@ _HINT_STD_M = 1.5
 class Entry:
     beam: Beam
     began_with: float  # its log odds apart from its sweeps
-    heard: float = 0.0  # the log likelihood of its sweeps
+    heard: float = 0.0  # the log likelihood of its heights and its sweeps
     last: float = 0.0  # the log likelihood of the last frame
 
-    def take(self, heard: Heard) -> None:
+    def take(self, heard: Heard, weight: float) -> None:
         self.last = self.beam.take(heard)
-        self.heard += self.last
+        self.heard += weight * self.last
 
     @property
     def evidence(self) -> float:
@@ -49,7 +49,7 @@ class Contest:
         self._layout, self._remember = layout, remember
         self.entries: list[Entry] = []  # the leader first
         self.began_s, self._age, self._rested = -np.inf, 0, 0
-        self._recent: deque[Heard] = deque(maxlen=RECENT_FRAMES)
+        self._recent: deque[tuple[Heard, float]] = deque(maxlen=RECENT_FRAMES)
         self._levels_m = np.full(2, np.nan)
 
     @property
@@ -62,10 +62,12 @@ class Contest:
             return
         if self.leader and heard.time_s[0] - self.leader.time_s > _FORGET_S + self._layout.frame_s:
             self.entries = []
-        self._recent.append(heard)
+        # At one place the same chance echoes come again, and tell nothing new.
+        weight = 1 / math.sqrt(self.leader.repeats) if self.leader else 1.0
+        self._recent.append((heard, weight))
         self._age, self._rested = self._age + 1, self._rested + 1
         for entry in self.entries:
-            entry.take(heard)
+            entry.take(heard, weight)
         self._rank(hint_m)
         if self.leader is None:
             self._begin(heard)
@@ -73,66 +75,68 @@ class Contest:
             self._challenge(self.leader, heard)
         self._rank(None)
 
-    def _entry(self, start: Start, frames: list[Heard], odds: float) -> Entry:
-        entry = Entry(Beam(self._layout, start, float(frames[0].time_s[0]), self._remember), odds)
-        for heard in frames:
-            entry.take(heard)
+    def _entry(self, start: Start, frames: int, odds: float) -> Entry:
+        """A new beam that has heard so many of the last frames."""
+        recent = list(self._recent)[-frames:]
+        entry = Entry(
+            Beam(self._layout, start, float(recent[0][0].time_s[0]), self._remember),
+            odds,
+            self._layout.level_odds(start.levels_m),
+        )
+        for heard, weight in recent:
+            entry.take(heard, weight)
         return entry
 
     def _begin(self, heard: Heard) -> None:
         starts = self._layout.starts(heard, self._levels_m)
-        self.entries = [self._entry(start, [heard], _RECEIVERS_CHOICE * start.named) for start in starts]
+        self.entries = [self._entry(start, 1, _RECEIVERS_CHOICE * start.named) for start in starts]
         self.began_s, self._age, self._rested = float(heard.time_s[0]), 1, 0
 
     def _challenge(self, leader: Beam, heard: Heard) -> None:
         outvoted = False
-        if self._age in _EARLY_CHECKS or self._age % _CHECK_EVERY == 0:
-            outvoted = self._vote(leader)
-            if self._age <= _YOUTH:
-                self._revise()
+        if self._age in _EARLY_CHECKS:
+            self._revise()
+        elif self._age % _CHECK_EVERY == 0:
+            before_m, self._levels_m = self._levels_m, self._vote(leader)
+            is_news = not np.allclose(before_m, self._levels_m, atol=_SAME_LEVEL_M / 2, equal_nan=True)
+            outvoted = is_news and _differ(self._levels_m, leader.levels_m)
         strained = leader.fit < _STRAINED and self._rested >= _SHORTEST_REST
-        full = strained or self._age % _FULL_CHECK_EVERY == _CHECK_EVERY or self._age == _EARLY_CHECKS[0]
-        if (full or (outvoted and self._age > _YOUTH)) and len(heard.time_s) >= MIN_ANCHORS:
+        due = self._age == _EARLY_CHECKS[0] or self._age % _RIVALS_EVERY == _CHECK_EVERY
+        if strained or due or outvoted:
             self._enter(heard, strained)
 
-    def _vote(self, leader: Beam) -> bool:
-        """Whether the echoes show heights that are new, and that the leader does not hold."""
-        frames = list(self._recent)[-leader.frames :]
-        sources_m = np.concatenate(leader.sources_m)
+    def _vote(self, beam: Beam) -> np.ndarray:
+        frames, sources_m = (
+            [heard for heard, _ in self._recent][-beam.frames :],
+            np.concatenate(beam.sources_m),
+        )
         named = np.isfinite(sources_m[:, 0])
         if not named.any():
-            return False
-        peaks, first = (
-            np.concatenate([getattr(each, name) for each in frames])[named] for name in ("peaks", "first")
-        )
-        before_m, self._levels_m = (
-            self._levels_m,
-            vote(peaks, first, sources_m[named], self._layout.said_levels_m),
-        )
-        return self._is_outvoted(leader) and not np.allclose(
-            before_m, self._levels_m, 0, _SAME_LEVEL_M / 2, True
-        )
-
-    def _is_outvoted(self, beam: Beam) -> bool:
-        return bool((abs(self._levels_m - beam.levels_m) > _SAME_LEVEL_M).any())
+            return np.full(2, np.nan)
+        peaks = np.concatenate([heard.peaks for heard in frames])[named]
+        first = np.concatenate([heard.first for heard in frames])[named]
+        return vote(peaks, first, sources_m[named], self._layout.said_levels_m, self._layout.planned)
 
     def _revise(self) -> None:
-        """Each order of the anchors hears all its frames again, knowing the heights."""
-        best, seen = self.entries[0].score, set()
+        """Each order of the anchors takes its own vote on the heights, and hears its frames again if they differ."""
+        leader, seen = self.entries[0], set()
         for entry in list(self.entries):
             beam, order = entry.beam, tuple(entry.beam.anchors)
-            if order not in seen and entry.score > best - _RULED_OUT / 2 and self._is_outvoted(beam):
-                levels_m = np.where(np.isnan(self._levels_m), beam.start.levels_m, self._levels_m)
-                frames = list(self._recent)[-beam.frames :]
-                self.entries.append(
-                    self._entry(beam.start._replace(levels_m=levels_m), frames, entry.began_with)
-                )
+            if order not in seen and entry.score > leader.score - _RULED_OUT / 2:
+                levels_m = self._vote(beam)
+                if entry is leader:
+                    self._levels_m = levels_m
+                if _differ(levels_m, beam.levels_m):
+                    start = beam.start._replace(
+                        levels_m=np.where(np.isnan(levels_m), beam.start.levels_m, levels_m)
+                    )
+                    self.entries.append(self._entry(start, beam.frames, entry.began_with))
             seen.add(order)
 
     def _enter(self, heard: Heard, strained: bool) -> None:
         """A rival is started to fit this frame, so the frame ranks the rivals but is not held against the leader."""
-        rivals = [self._entry(start, [heard], 0.0) for start in self._layout.starts(heard, self._levels_m)]
-        best, standing = max((rival.last for rival in rivals), default=0.0), self.entries[0].score
+        rivals = [self._entry(start, 1, 0.0) for start in self._layout.starts(heard, self._levels_m)]
+        best, standing = max((rival.heard for rival in rivals), default=0.0), self.entries[0].score
         for rival in rivals:
             alike = [entry.score for entry in self.entries if entry.beam.anchors == rival.beam.anchors]
             level = standing if strained else max([standing - _OTHER_ORDER, *alike])
@@ -155,12 +159,25 @@ class Contest:
             if not (tried and any(_alike(entry.beam, other.beam) for other in self.entries)):
                 self.entries.append(entry)
 
-    def doubt(self) -> np.ndarray:
-        """2 × 2: how far the rivals lie from the leader, weighted by their odds."""
+    def is_torn(self) -> bool:
+        """Whether another order of the anchors has long fitted about as well as the leader's."""
+        return any(
+            rival.beam.frames > _CHECK_EVERY
+            and rival.beam.anchors != self.entries[0].beam.anchors
+            and rival.score > self.entries[0].score - _HANDICAP
+            for rival in self.entries[1:]
+        )
+
+    def doubt(self, temper: float) -> np.ndarray:
+        """2 × 2: how far the rivals lie from the leader, weighted by their odds to this power."""
         leader, *rivals = self.entries
-        odds = np.exp([rival.score - leader.score for rival in rivals])
+        odds = np.exp([temper * (rival.score - leader.score) for rival in rivals])
         apart_m = np.reshape([rival.beam.xy_m - leader.beam.xy_m for rival in rivals], (-1, 2))
         return (odds * apart_m.T) @ apart_m / (1 + odds.sum())
+
+
+def _differ(voted_m: np.ndarray, held_m: np.ndarray) -> bool:
+    return bool((abs(voted_m - held_m) > _SAME_LEVEL_M).any())
 
 
 def _alike(a: Beam, b: Beam) -> bool:

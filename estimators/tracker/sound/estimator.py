@@ -1,6 +1,5 @@
 """`tracker` on sweeps."""
 
-import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -16,8 +15,8 @@ from estimators.tracker.sound.hindsight import Record, spans
 from estimators.tracker.sound.images import MOST_PATHS, Mirrors
 from estimators.tracker.sound.layout import Layout
 from estimators.tracker.sound.scales import seems_frozen
-from estimators.tracker.sound.smoother import MOTION, smooth
-from estimators.tracker.sound.state import FROZEN, advance, pin
+from estimators.tracker.sound.smoother import smooth
+from estimators.tracker.sound.state import FROZEN, MOTION, advance, pin
 from twin.errors import InputError
 from twin.observations import Observations
 from twin.site import Site
@@ -29,10 +28,17 @@ _COAST_S = 2.0  # with no sweep, after which there is no fix
 _COAST_AGILITY_M2_S3 = 0.3
 _WIDEST_M = 1.5  # a fix that is less sure is no fix
 _FIRST_WIDEST_M, _PATIENCE_S = 0.25, 2.2  # the same, for so long after the first sweep
+_DOUBTED_M, _LONGEST_PATIENCE_S = 0.7, 8.0  # and while another order of the anchors fits as well
 _LOST = -2.0  # of `Beam.fit`
 _TOO_FEW = f"too few anchors (under {MIN_ANCHORS} heard)"
 _UNFIT = "the sweeps fit no one place"
 _STARTING = "the track was still being found"
+
+
+def _fit_about(beam: Beam, time_s: np.ndarray) -> np.ndarray:
+    """As `Beam.fit`, from the frames on both sides of each time."""
+    frame_s, fit = np.transpose(beam.fits[:: beam.direction])
+    return np.interp(time_s, frame_s, np.convolve(np.pad(fit, 2, "edge"), np.full(5, 0.2), "valid"))
 
 
 class SoundTracker(Estimator):
@@ -80,9 +86,13 @@ class SoundTracker(Estimator):
         if leader.fit < _LOST or np.trace(covariance_m2) > _WIDEST_M**2:
             return Fix.none(time_s, _UNFIT)
         covariance_m2 += leader.lasting_m2(np.array([time_s]))[0]
+        age_s, unsure_m2 = time_s - contest.began_s, np.trace(covariance_m2)
         if len(contest.entries) > 1:
-            covariance_m2 += contest.doubt()
-        if time_s < contest.began_s + _PATIENCE_S and math.sqrt(np.trace(covariance_m2)) > _FIRST_WIDEST_M:
+            covariance_m2 += contest.doubt(1.0)
+            unsure_m2 += np.trace(contest.doubt(0.5))
+        if (age_s < _PATIENCE_S and unsure_m2 > _FIRST_WIDEST_M**2) or (
+            age_s < _LONGEST_PATIENCE_S and np.trace(covariance_m2) > _DOUBTED_M**2
+        ):
             return Fix.none(time_s, _STARTING)
         return Fix(time_s, xy_m[0], xy_m[1], covariance_m2)
 
@@ -93,7 +103,7 @@ class SoundTracker(Estimator):
         self, motion: np.ndarray, covariance: np.ndarray, frozen: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Audio with no Doppler is followed a little behind, so the answer lies ahead of the state."""
-        ahead = np.eye(2, MOTION) + np.eye(2, MOTION, 2) * frozen * self._layout.usual_doppler_s
+        ahead = np.eye(2, MOTION) + np.eye(2, MOTION, 2) * frozen * self._layout.frozen_lead_s
         return motion @ ahead.T, ahead @ covariance @ ahead.T
 
     def locate(self, observations: Observations) -> pd.DataFrame:
@@ -121,6 +131,8 @@ class SoundTracker(Estimator):
             xy_m[rows], covariance_m2[rows] = self._position(*smooth(beam, time_s[rows], frozen), frozen)
             covariance_m2[rows] += beam.lasting_m2(time_s[rows])
             status[rows] = "ok"
+            lost = rows[_fit_about(beam, time_s[rows]) < _LOST]
+            xy_m[lost], status[lost] = np.nan, no_fix(_UNFIT)
         wide = np.trace(covariance_m2, axis1=1, axis2=2) > _WIDEST_M**2
         xy_m[wide], status[wide] = np.nan, no_fix(_UNFIT)
         return track_table(time_s, xy_m, self.z_m, covariance_m2, status)

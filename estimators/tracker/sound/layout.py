@@ -14,6 +14,7 @@ from estimators.acoustic.frames import Frame
 from estimators.acoustic.kalman import MIN_ANCHORS, snapshot
 from estimators.acoustic.slots import Schedule
 from estimators.tracker.sound.images import Mirrors
+from estimators.tracker.sound.levels import log_prior
 from estimators.tracker.sound.readings import AMPLITUDE
 from estimators.tracker.sound.state import ANCHOR_STD_M, CEILING, CORE, CORE_STD, WALL_STD_M
 from twin.acoustics.air import sound_speed_m_s
@@ -80,15 +81,23 @@ class Layout:
         self.half_s = (schedule.duration_s / 2).tolist()
         self.doppler_s = [doppler_s(anchor.sweep) for anchor in site.anchors]
         self.usual_doppler_s = float(np.mean(self.doppler_s))
+        # Audio with no Doppler places the phone when each sweep is played, and the state is for the sweep's middle.
+        self.frozen_lead_s = self.usual_doppler_s + float(np.mean(self.half_s))
         anchors, walls = min(len(site.anchors), _MOST_ANCHORS), min(mirrors.walls, _MOST_WALLS)
         self.std = np.r_[CORE_STD, np.tile(ANCHOR_STD_M, anchors), np.full(walls, WALL_STD_M)]
         self.anchor_columns, self.wall_columns = np.split(np.arange(CORE, len(self.std)), [3 * anchors])
         self.surface_columns = np.r_[CEILING, self.wall_columns]
         self.said_levels_m = np.array([z_m - site.elevation_m, mirrors.ceiling_m])
-        self._unvoted_m = [0.0, 0.0 if site.floor else _OUT_OF_EARSHOT_M]
+        self.planned = site.floor is not None
+        self._unvoted_m = [0.0, 0.0 if self.planned else _OUT_OF_EARSHOT_M]
         points_m = site.points_m()
         margin_m = 0.0 if site.floor and site.floor.footprint() else _OPEN_MARGIN_M
         self._low_m, self._high_m = points_m.min(axis=0) - margin_m, points_m.max(axis=0) + margin_m
+
+    def level_odds(self, levels_m: np.ndarray) -> float:
+        """The log prior of a start's heights."""
+        ceiling = 0.0 if levels_m[1] == _OUT_OF_EARSHOT_M else log_prior(levels_m[1], True, self.planned)
+        return float(log_prior(levels_m[0], False, True) + ceiling)
 
     def heard(self, frame: Frame) -> Heard:
         """Anchors that share a slot and a sweep give one row."""

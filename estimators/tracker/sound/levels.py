@@ -15,8 +15,11 @@ _STEP_M, _LONGEST_M, _HIGHEST_M = 0.025, 8.0, 7.0
 _ECHO_STD_M, _ECHO_STD_SHARE = 0.03, 0.025  # of an echo's delay; the share stands for an error in the range
 _ODDS = 8.0  # that a peak as strong as the first, just where an echo is due, is that echo
 _HAND_STD_M, _CEILING_STD_M = 0.3, 0.7  # about what the user and the site say
+_TRUST, _TRUSTED_STD_M = 1.5, 0.06  # the log odds that it is nearly right, and how nearly
+_CAUTION = 2.0  # the weight of those priors, since the best of many heights gains by chance
+_SAME_PLACE_M = 0.05
 _HANDS = 5  # heights of the phone for which a ceiling is sought
-_CHANCE, _CLEAR = 0.35, 3.0  # in log odds: what a wrong height gains from a sweep, and the margin over that
+_CHANCE, _CLEAR = 0.35, 1.5  # in log odds: what a wrong height gains from a sweep, and the margin over that
 
 
 @fast_kernel
@@ -58,14 +61,28 @@ def _floor_support(odds: np.ndarray, anchors_m: np.ndarray, hands_m: np.ndarray)
     return support
 
 
-def vote(peaks: np.ndarray, first: np.ndarray, anchors_m: np.ndarray, said_m: np.ndarray) -> np.ndarray:
+def log_prior(errors_m: np.ndarray, ceiling: bool, trusted: bool) -> np.ndarray:
+    """What was said of a height is either nearly right, if it is `trusted`, or a rough guess."""
+    rough = -((errors_m / (_CEILING_STD_M if ceiling else _HAND_STD_M)) ** 2) / 2
+    return np.logaddexp(rough, _TRUST - (errors_m / _TRUSTED_STD_M) ** 2 / 2) - _TRUST if trusted else rough
+
+
+def vote(
+    peaks: np.ndarray, first: np.ndarray, anchors_m: np.ndarray, said_m: np.ndarray, planned: bool
+) -> np.ndarray:
     """The phone's height and the ceiling's, over what was said of them; NaN where the echoes do not show.
 
     Sweeps are as in `Heard`. `anchors_m` is [sweep, (distance on the plan, height over the floor)].
     """
-    odds, chance = _echo_odds(peaks, first), _CHANCE * len(peaks)
+    alike = (abs(anchors_m[:, None] - anchors_m).max(axis=2) < _SAME_PLACE_M).sum(axis=1)
+    weight = 1 / np.sqrt(alike)  # one place gives the same chance echoes again and again
+    odds, chance = _echo_odds(peaks, first) * weight[:, None], _CHANCE * weight.sum()
     hands_m = np.arange(max(said_m[0] - 3 * _HAND_STD_M, 0.1), said_m[0] + 3 * _HAND_STD_M, _STEP_M)
-    floor = _floor_support(odds, anchors_m, hands_m) - chance - ((hands_m - said_m[0]) / _HAND_STD_M) ** 2
+    floor = (
+        _floor_support(odds, anchors_m, hands_m)
+        - chance
+        + _CAUTION * log_prior(hands_m - said_m[0], False, True)
+    )
     tops = np.flatnonzero((floor >= np.roll(floor, 1)) & (floor > np.roll(floor, -1)) & (floor > _CLEAR))
     tops = tops[np.argsort(-floor[tops])[:_HANDS]]
     ceilings_m = np.arange(anchors_m[:, 1].max(), max(_HIGHEST_M, anchors_m[:, 1].max() + 2), _STEP_M)
@@ -77,10 +94,11 @@ def vote(peaks: np.ndarray, first: np.ndarray, anchors_m: np.ndarray, said_m: np
             _support(odds, anchors_m, held_m, side, storeys * ceilings_m) - chance
             for side, storeys in ((-1.0, 2), (1.0, -2), (1.0, 2))
         )
-        ceiling = once + np.maximum(under + over, 0) - ((ceilings_m - said_m[1]) / _CEILING_STD_M) ** 2
-        ceiling[
-            (once < _CLEAR) | (abs(ceilings_m - held_m - anchors_m[:, 1].mean()) < 0.1) & (score > _CLEAR)
-        ] = -np.inf
+        ceiling = (
+            once + np.maximum(under + over, 0) + _CAUTION * log_prior(ceilings_m - said_m[1], True, planned)
+        )
+        is_floor = (abs(ceilings_m - held_m - anchors_m[:, 1].mean()) < 0.1) & (score > _CLEAR)
+        ceiling[(once < _CLEAR) | is_floor] = -np.inf  # the floor's echo also fits a ceiling at that height
         if score + max(ceiling.max(), _CLEAR) > best:
             best = score + max(ceiling.max(), _CLEAR)
             levels_m[:] = hand_m, ceilings_m[ceiling.argmax()] if ceiling.max() > _CLEAR else np.nan

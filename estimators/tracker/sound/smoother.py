@@ -10,20 +10,17 @@ from estimators.tracker.sound.beam import Beam, Step
 from estimators.tracker.sound.readings import forecast, vagueness
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
-    CLOCK,
-    DRIFT,
     EXACT,
     FROZEN,
+    MOTION,
     STILL,
     TURNING,
-    X,
-    Y,
     advance,
     carry_rows,
     forget,
+    pin,
 )
 
-MOTION = DRIFT + 1
 _BLOCK = 600  # events are smoothed with at least this many after them, so that memory stays bounded
 
 
@@ -61,8 +58,9 @@ def _with_times(sweeps: list[_Event], time_s: np.ndarray, direction: int) -> lis
     return sorted([*asked, *sweeps], key=lambda event: direction * event.time_s)
 
 
-def _filter(events: list[_Event], mean: np.ndarray, std: np.ndarray) -> Iterator[_Filtered]:
-    covariance, now_s = np.diag(std**2), events[0].time_s
+def _filter(
+    events: list[_Event], now_s: float, mean: np.ndarray, covariance: np.ndarray, std: np.ndarray
+) -> Iterator[_Filtered]:
     for time_s, mode, step, taken in events:
         mean, covariance, linked = mean.copy(), covariance.copy(), covariance.copy()
         carry_rows(linked, time_s - now_s, mode == STILL)
@@ -79,7 +77,7 @@ def _filter(events: list[_Event], mean: np.ndarray, std: np.ndarray) -> Iterator
 
 
 def _backwards(block: list[_Filtered]) -> tuple[np.ndarray, np.ndarray]:
-    """Position and velocity at each event, and their covariances."""
+    """The motion at each event, and its covariance."""
     ahead, ahead_covariance, linked, mean, covariance = map(np.array, zip(*block, strict=True))
     invertible = ahead_covariance.copy()
     invertible[:, EXACT, EXACT] = 1
@@ -91,21 +89,19 @@ def _backwards(block: list[_Filtered]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def smooth(beam: Beam, time_s: np.ndarray, frozen: bool) -> tuple[np.ndarray, np.ndarray]:
-    """[time, 4] and [time, 4, 4]: position and velocity at rising times."""
+    """The state's first columns, and their covariance, at rising times within the beam's life."""
     assert beam.steps is not None
     layout, belief = beam.layout, beam.belief()
     start, sweeps = _best_history(beam.steps)
-    events, mean, std = (
-        _with_times(sweeps, time_s, beam.direction),
-        np.zeros(len(layout.std)),
-        layout.std.copy(),
-    )
-    mean[[X, Y, CLOCK, FROZEN]], std[FROZEN] = (*beam.start.places_m[start], frozen), 1e-3
+    events, std = _with_times(sweeps, time_s, beam.direction), layout.std.copy()
     std[layout.anchor_columns] *= belief.anchor_scale
     std[layout.surface_columns] *= belief.wall_scale
+    mean = beam.origin.mean[start].copy()
+    covariance = np.diag(std**2) if beam.direction > 0 else beam.origin.covariance[start].copy()
+    pin(mean, covariance, FROZEN, float(frozen), 1e-6)
     block: list[_Filtered] = []
     parts = []
-    for filtered in _filter(events, mean, std):
+    for filtered in _filter(events, beam.born_s, mean, covariance, std):
         if len(block) == 2 * _BLOCK:
             parts.append([each[:_BLOCK] for each in _backwards(block)])
             del block[:_BLOCK]

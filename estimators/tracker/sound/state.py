@@ -6,6 +6,7 @@ from twin.jit import fast_kernel, inlined, lean_kernel
 
 # The clock's offset and drift are in metres of sound. Columns for errors in the site follow these.
 X, Y, VX, VY, CLOCK, DRIFT = range(6)
+MOTION = 6
 SLOWNESS = 6  # how much longer sound takes than the site's air says, as a share
 HEIGHT = 7  # of the phone, over the stated one
 FROZEN = 8  # 0 for real sound; 1 for audio made from one fixed response a sweep, which has no Doppler
