@@ -41,6 +41,7 @@ def _ranging(outcomes: dict[str, Outcome], published: dict[str, float] | None) -
     for label, colour in colours(outcomes).items():
         error_m = outcomes[label].sweeps["error_m"].abs().quantile(shares).clip(lower=_LEAST_ERROR_M)
         axes.plot(error_m, shares, color=colour, label=label, linewidth=1.8)
+    axes.xaxis.set_major_formatter("{x:g}")
     figure.legend(loc="outside right upper")
     text = "The error of the arrival that each method gave its filter, with the true clock and Doppler shift taken off."
     if published and "rmse_m" in published:

@@ -46,7 +46,7 @@ def scene_sections(site: Site, scenes: pd.DataFrame | None) -> list[Section]:
     anchors, ink = [each for each in site.anchors if each.id in first][:_MOST_ANCHORS], colours(materials())
     wide, drawn = plan_aspect(site.points_m()) < 0.4, set()
     with styled():
-        figure = new_figure(height_in=1.6 * len(anchors) + 0.5 if wide else 4.2)
+        figure = new_figure(height_in=1.6 * len(anchors) + 0.5 if wide else 4.8)
         grid = figure.subplots(
             *(len(anchors), 1) if wide else (1, len(anchors)), sharex=True, sharey=True, squeeze=False
         )
