@@ -40,6 +40,9 @@ CASES: dict[str, tuple[Callable[[], Site], str, int, int]] = {
     "duplex": (duplex, "aps", 6, 10),
     "intel": (intel_site, "aps", 10, 6),
     "warehouse": (warehouse, "aps", 30, 3),
+    "office-sound": (office, "anchors", 20, 4),
+    "duplex-sound": (duplex, "anchors", 10, 6),
+    "warehouse-sound": (warehouse, "anchors", 100, 2),
 }
 
 

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 
-from twin.jit import fast_kernel, inlined
+from twin.jit import fast_kernel, inlined, lean_kernel
 
 ROWS = 4  # of a factor
 LOST_M = 4.0  # the spread on each axis of a track that hears nothing, and coasts
 CORNERS_M2 = 0.015  # what a track loses by cutting corners between scans; sweeps take it away
+CLOCK_MEMORY = 1.6  # earlier frames tell of the clock too, and multiply its information by this
 _TAIL = 2  # errors fall off as a Student's t with twice this many degrees of freedom
 # The weight of the mean error beside the tail, which alone would give up a tenth of the floor.
 _NO_BLIND_SPOTS = 0.03
@@ -27,8 +28,9 @@ def products(factors: np.ndarray) -> np.ndarray:
 @inlined
 def _squared_error(total: np.ndarray, c: int, x: float, y: float, clock: float, bias: float) -> float:
     """In one cell, with one more link: the trace of the inverse once the clock is out, and the shift by bias."""
+    x, y, clock = np.float64(x), np.float64(y), np.float64(clock)
     xc, yc, cc = total[3, c] + x * clock, total[4, c] + y * clock, total[5, c] + clock * clock
-    per_clock = 1 / (cc + 1e-3)
+    per_clock = 1 / (CLOCK_MEMORY * cc + 1e-3)
     xx = total[0, c] + x * x + 1 / LOST_M**2 - xc * xc * per_clock
     xy = total[1, c] + x * y - xc * yc * per_clock
     yy = total[2, c] + y * y + 1 / LOST_M**2 - yc * yc * per_clock
@@ -45,34 +47,45 @@ def squared_error_m2(total: np.ndarray) -> np.ndarray:
     return out
 
 
+@inlined
+def _cell_cost(squared_m2: float, radius_m: float) -> float:
+    ratio = squared_m2 / radius_m**2
+    near = ratio / (ratio + 1 / _TAIL)
+    return near**_TAIL + _NO_BLIND_SPOTS * math.sqrt(ratio)
+
+
 @fast_kernel
 def cost(squared_m2: np.ndarray, weight: np.ndarray, radius_m: float) -> float:
     """About the share of fixes that lie further off than `radius_m`."""
-    total, scale = 0.0, _TAIL / radius_m**2
+    total = 0.0
     for c in range(len(weight)):
-        ratio = squared_m2[c] * scale
-        near = ratio / (ratio + 1)
-        total += weight[c] * (near**_TAIL + _NO_BLIND_SPOTS * math.sqrt(ratio / _TAIL))
+        total += weight[c] * _cell_cost(squared_m2[c], radius_m)
     return total
 
 
-@fast_kernel
+@lean_kernel
 def costs_with(
-    bases: np.ndarray, least_m2: np.ndarray, factors: np.ndarray, weight: np.ndarray, radius_m: float
-) -> np.ndarray:
-    """The cost with each candidate added. A cell counts with the worst of the `bases`, and at least `least_m2`."""
-    out, worst = np.empty(len(factors)), np.empty(len(weight))
+    bases: np.ndarray,
+    least_m2: np.ndarray,
+    factors: np.ndarray,
+    weight: np.ndarray,
+    radius_m: float,
+    out: np.ndarray,
+) -> None:
+    """The cost with each candidate added. Of two `bases` a cell counts the worse, and at least `least_m2`."""
+    first, last = bases[0], bases[-1]
     for k in range(len(factors)):
-        worst[:] = least_m2
-        for base in bases:
-            for c in range(len(weight)):
-                x, y = np.float64(factors[k, 0, c]), np.float64(factors[k, 1, c])
-                squared = _squared_error(
-                    base, c, x, y, np.float64(factors[k, 2, c]), np.float64(factors[k, 3, c])
-                )
-                worst[c] = squared if squared > worst[c] else worst[c]
-        out[k] = cost(worst, weight, radius_m)
-    return out
+        factor, total = factors[k], 0.0
+        # Two loops that store nothing, so that both vectorise.
+        for c in range(len(weight) if len(bases) == 1 else 0):
+            squared = _squared_error(first, c, factor[0, c], factor[1, c], factor[2, c], factor[3, c])
+            total += weight[c] * _cell_cost(squared, radius_m)
+        for c in range(len(weight) if len(bases) > 1 else 0):
+            squared = _squared_error(first, c, factor[0, c], factor[1, c], factor[2, c], factor[3, c])
+            other = _squared_error(last, c, factor[0, c], factor[1, c], factor[2, c], factor[3, c])
+            squared = other if other > squared else squared
+            total += weight[c] * _cell_cost(least_m2[c] if least_m2[c] > squared else squared, radius_m)
+        out[k] = total
 
 
 def without_each_m2(factors: np.ndarray) -> np.ndarray:
@@ -94,6 +107,7 @@ def gdop(directions: np.ndarray) -> np.ndarray:
     """From the factors of links with 1 m of error. Infinite where they give no fix."""
     # With a tenth of a millimetre of error on each link, nothing is left to the prior.
     total = 1e8 * total_of(directions)
+    total[5] /= CLOCK_MEMORY
     found = 1e4 * np.sqrt(np.maximum(squared_error_m2(total) - CORNERS_M2 * (total[5] == 0), 0))
     return np.where(found < 100, found, np.inf)
 

@@ -31,9 +31,13 @@ _MULTIPATH, _OBSTRUCTED = 0.09, 0.165
 _NEAR, _FAR, _ONE_SIDED = 0.2, 0.036, 0.235  # on the clutter
 _LATE, _LATE_POWER = 0.51, 0.4  # the bias that the tracker does not take off, from the multipath in m²
 _SMOOTHED_S = 2.0
-_SOUND_FLOOR_M = 0.02
-_SOUND_MISSED_M = 0.3
-_HEARD_DB = 15.0
+_SOUND_FLOOR_M = 0.008
+_HEARD_DB, _CLEAN_DB = (
+    8.0,
+    18.6,
+)  # a sweep is found above the first, and noise is the lesser error above the second
+_DROWNED_DB = 30.0  # so far off the axis, the echoes of the main beam hide the straight path
+_STEADY = 10  # the power of the chance of hearing: a door stays shut for too long to coast through
 _AIM_AHEAD_M = 5.0
 
 
@@ -246,8 +250,13 @@ class SoundLinks:
                 axis = np.subtract(anchor.aim, anchor.position)
                 cosine = offset_m @ axis / np.linalg.norm(axis) / distance_m
                 off_axis_db = _loss_db(directivity(cosine, anchor.beam_deg, np.array([frequency_hz]))[:, 0])
-            # Far off the axis, the echoes of the main beam drown the straight path.
-            heard = clear * expit((snr_db - off_axis_db - _HEARD_DB) / 2) * expit((20 - off_axis_db) / 3)
-            variance_m2 = _SOUND_FLOOR_M**2 + _SOUND_MISSED_M**2 * ((1 - heard) / (heard + 1e-9)) ** 2
-            shares.append(_share(offset_m, 1 / variance_m2, heard, 1, 0.0))
+            heard = (
+                clear * expit((snr_db - off_axis_db - _HEARD_DB) / 2) * expit((_DROWNED_DB - off_axis_db) / 3)
+            )
+            variance_m2 = _SOUND_FLOOR_M**2 * (
+                1 + 10 ** (np.minimum(_CLEAN_DB - snr_db + off_axis_db, 100) / 10)
+            )
+            shares.append(
+                _share(offset_m, np.where(heard > 0.1, heard, 0) ** _STEADY / variance_m2, heard, 1, 0.0)
+            )
         return shares

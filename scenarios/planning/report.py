@@ -94,7 +94,7 @@ def _weakness_figure(plan: "Plan") -> Figure:
         heard,
         plan,
         100 * cells["availability"],
-        "Three devices heard (% of scans)",
+        "Enough devices heard (% of scans)",
         False,
         cmap="RdYlBu",
         vmin=50,
@@ -204,7 +204,7 @@ def plan_report(plan: "Plan") -> str:
         ),
         "90% of fixes within" + ", one device lost" * brief.redundant: f"{plan.p90_m:.2f} m",
         "Predicted, all devices working": f"{plan.prediction.p90_m:.2f} m",
-        "Three devices heard": f"{plan.prediction.availability:.0%}",
+        "Enough devices heard": f"{plan.prediction.availability:.0%}",
     }
     if brief.target_p90_m:
         headlines[f"Target of {brief.target_p90_m:g} m"] = (
@@ -230,6 +230,7 @@ def plan_report(plan: "Plan") -> str:
             ),
             Section(
                 "Weak spots",
+                "Three APs or two anchors are enough. "
                 "GDOP is the error that the geometry of the devices heard makes of 1 m on each range.",
                 _weakness_figure(plan),
                 rooms if len(rooms) > 1 else None,

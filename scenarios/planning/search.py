@@ -57,8 +57,9 @@ class Search:
             critical = np.argsort(-bound.without_each_m2(factors), axis=0)[:_CRITICAL]
             bases = total - bound.products(np.take_along_axis(factors, critical[:, None], axis=0))
             least_m2 = bound.squared_error_m2(total)
-        costs = bound.costs_with(
-            np.ascontiguousarray(bases), least_m2, self._factors[part], self._weight, self._radius_m
+        costs = np.empty(part.stop - part.start)
+        bound.costs_with(
+            np.ascontiguousarray(bases), least_m2, self._factors[part], self._weight, self._radius_m, costs
         )
         for other in others:
             if self.kind_of(other) == kind:

@@ -46,7 +46,8 @@ def random_factors(seed, devices, cells, clock=0):
 def test_the_bound_is_the_inverse_of_the_information(seed, clock):
     factors = random_factors(seed, 5, 1, clock)
     rows, bias = factors[:, :3, 0].astype(float), factors[:, 3, 0]
-    covariance = np.linalg.inv(rows.T @ rows + np.diag([bound.LOST_M**-2, bound.LOST_M**-2, 1e-3]))
+    remembered = (bound.CLOCK_MEMORY - 1) * rows[:, 2] @ rows[:, 2] + 1e-3
+    covariance = np.linalg.inv(rows.T @ rows + np.diag([bound.LOST_M**-2, bound.LOST_M**-2, remembered]))
     shift = (covariance @ rows.T @ bias)[:2]
     expected = np.trace(covariance[:2, :2]) + shift @ shift + bound.CORNERS_M2 * (1 - clock)
     assert bound.squared_error_m2(bound.total_of(factors))[0] == pytest.approx(expected, abs=1e-4)
@@ -164,7 +165,8 @@ def test_anchors_get_aims_and_slots_that_a_receiver_can_use():
     site = indoortwin.plan(hall(), anchors=12, walks=0).site
     assert all(anchor.aim for anchor in site.anchors)
     assert 4 <= (site.anchor_positions_m[:, 0] > 10).sum() <= 8  # sound does not pass the wall
-    assert Schedule(site).gap_s >= 0.06
+    schedule = Schedule(site)
+    assert (schedule.closes_s - schedule.offset_s).min() >= 0.05  # 17 m of flight
 
 
 def test_other_floors_are_left_alone():
