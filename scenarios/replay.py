@@ -21,7 +21,7 @@ from twin.errors import InputError
 from twin.io.files import PathLike, refuse_to_overwrite
 from twin.recording import Recording
 from twin.site import Site
-from twin.tracks import track_of
+from twin.tracks import Fix, track_of
 from validation.track_files import write_track
 
 LONGEST_PAUSE_S = 10.0  # a longer gap in the recording is cut to this
@@ -73,7 +73,8 @@ def replay(
     refuse_to_overwrite(out, site, *as_list(inputs), *as_list(survey))
     recording, level, height_m = _load(inputs, site, floor, height_m)
     ready = require_causal(prepare(estimator, level, height_m, 0, load_survey(survey, level), **options))
-    stop, fixes, lags_s, due_s, last_s = stop or threading.Event(), [], [], math.nan, math.nan
+    fixes: list[Fix] = []
+    stop, lags_s, due_s, last_s = stop or threading.Event(), [], math.nan, math.nan
     for epoch in ready.epochs(recording.observations):
         due_s += min(epoch.time_s - last_s, LONGEST_PAUSE_S) / speed
         if stop.wait(max(due_s - time.perf_counter(), 0) if fixes else 0):

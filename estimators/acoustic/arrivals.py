@@ -106,8 +106,8 @@ def _why_silent(audio: Audio, site: Site, channel: int) -> str:
         return f"is silent, with no energy in {band}"
     frequency_hz, density = welch(samples, audio.rate_hz, "blackmanharris", min(2048, len(samples)))
     inside, below = (
-        np.median(np.interp(np.linspace(*span_hz, 50), frequency_hz, density))
-        for span_hz in ((low_hz, high_hz), (0, low_hz))
+        np.median(np.interp(np.linspace(from_hz, to_hz, 50), frequency_hz, density))
+        for from_hz, to_hz in ((low_hz, high_hz), (0, low_hz))
     )
     if inside < 0.01 * below:
         return f"has no energy in {band}: a lossy codec or a low-pass filter has removed it. Record as WAV or FLAC"

@@ -45,13 +45,10 @@ class Lock:
         schedule, start_s = self._schedule, self.start_s
         found = gather(peaks, schedule.sweep, schedule.blur_s, schedule.opens_s, schedule.closes_s, start_s)
         slot_s = schedule.offset_s + (start_s - self._offset_s)
+        arrival_s, std_s, snr_db, amplitude, lag_s = found.values
+        time_s = start_s + schedule.end_s + _USUAL_FLIGHT_S
         frame = Frame(
-            start_s + schedule.end_s + _USUAL_FLIGHT_S,
-            slot_s,
-            *found.values[:4],
-            found.first,
-            self.number,
-            lag_s=found.values[4],
+            time_s, slot_s, arrival_s, std_s, snr_db, amplitude, found.first, self.number, lag_s=lag_s
         )
         first_s, starts = frame.of(frame.arrival_s, frame.first), self.filter.starts
         miss = self._follow(frame, found, first_s)

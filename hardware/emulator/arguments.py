@@ -21,7 +21,8 @@ def parse_arguments(
     words: Sequence[str], options: Options, most_plain: int = 0
 ) -> tuple[dict[str, str], list[str]]:
     """The options by letter, and the other arguments."""
-    command, rest, given, plain = words[0], list(words[1:]), {}, []
+    command, rest, given = words[0], list(words[1:]), {}
+    plain: list[str] = []
     letters = {f"-{letter}": letter for letter in options} | {
         f"--{name}": key for key, (name, _) in options.items()
     }

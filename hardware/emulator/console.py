@@ -139,7 +139,9 @@ class Console:
             elif byte >= 32 and byte != 127:
                 line.append(byte)
                 echo += (
-                    b"\rftm> %b\x1b[0K\r\x1b[%dC" % (line, 5 + len(line)) if self.editing else bytes([byte])
+                    b"\rftm> %b\x1b[0K\r\x1b[%dC" % (bytes(line), 5 + len(line))
+                    if self.editing
+                    else bytes([byte])
                 )
             if not self._typed:
                 yield from self.send(bytes(echo))

@@ -20,7 +20,6 @@ _ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
 _SPELT = re.compile(
     rb"(?:\^\[|\\x1b|\\033|[\x80-\xff]{1,3})?\[0(?:;3\d)?m|\^M(?=[\r\n])|\\r\\n['\"](?=[\r\n])"
 )
-_SPELT_MARKS = (b"[0m", b"[0;3", b"^", b"\\")
 _OVERLONG = re.compile(rb"(?<![^\r\n])[^\r\n]{%d,}" % (MAX_LINE_BYTES + 1))
 
 
@@ -46,7 +45,8 @@ def plain(text: bytes) -> bytes:
     if not text.isascii():  # as pasted from a web page
         text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{MINUS SIGN}".encode(), b"-")
     text = _ESCAPE.sub(b"", text) if b"\x1b" in text else text
-    return _SPELT.sub(b"", text) if any(mark in text for mark in _SPELT_MARKS) else text
+    spelt = b"^" in text or b"\\" in text or (b"[" in text and b"[0" in text)  # one byte is found far sooner
+    return _SPELT.sub(b"", text) if spelt else text
 
 
 class Lines:

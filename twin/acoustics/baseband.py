@@ -93,14 +93,14 @@ def sweep_table(sweep: Sweep, baseband: Baseband) -> SweepTable:
     phase = scale_s * (frequency_hz - sweep.start_hz) - 0.25 - baseband.centre_hz * time_s
     level = envelope(sweep, time_s) * baseband.weights(frequency_hz)
     arrays = (phase % 1, frequency_hz / rate_hz, level, np.gradient(level, axis=1))
-    phase, frequency, level, level_slope = (np.ascontiguousarray(each, np.float32) for each in arrays)
+    cycles, frequency, levels, slopes = (np.ascontiguousarray(each, np.float32) for each in arrays)
     return SweepTable(
-        phase, frequency, level, level_slope, 1 / (scale_s * rate_hz), baseband.centre_hz / rate_hz
+        cycles, frequency, levels, slopes, 1 / (scale_s * rate_hz), baseband.centre_hz / rate_hz
     )
 
 
 @inlined
-def _polynomial(terms: tuple[float, ...], y: float) -> float:
+def _polynomial(terms: tuple[float, ...], y: np.float32) -> np.float32:
     f32 = np.float32
     return f32(terms[0]) + y * (f32(terms[1]) + y * (f32(terms[2]) + y * (f32(terms[3]) + y * f32(terms[4]))))
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -113,7 +113,7 @@ class Renderer:
         )
 
     def _traced(
-        self, echoes: list[tuple[np.ndarray, ...]], count: int, rng: np.random.Generator
+        self, echoes: Sequence[tuple[np.ndarray, ...]], count: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
         tail = self._airless.tail_envelope(self._rate_hz, count) if self._has_tail else None
         for offsets, length_m, amplitude, first_m, tail_gain in echoes:
@@ -149,8 +149,9 @@ class Renderer:
         wall_gain = medium.reflected(floor.walls[0].material)[:, None] ** np.arange(order + 1)
         storey_gain = medium.across_storeys(floor, np.arange(-order, order + 1)).T.copy()
         for receiver_m in receivers_m:
-            bands, places_m = self._blank(count), (box_m[1], self._airless.source_m, receiver_m) - box_m[0]
-            add_box(bands, pulse_table(), *places_m, wall_gain, storey_gain, self._samples_per_m)
+            bands = self._blank(count)
+            size_m, from_m, to_m = (box_m[1], self._airless.source_m, receiver_m) - box_m[0]
+            add_box(bands, pulse_table(), size_m, from_m, to_m, wall_gain, storey_gain, self._samples_per_m)
             yield bands
 
     def _join(self, bands: np.ndarray) -> np.ndarray:

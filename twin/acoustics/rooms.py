@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +56,7 @@ def _enclosures(floor: Floor) -> tuple[np.ndarray, list[plan.Segment], shapely.S
 
 def _areas_m2(floor: Floor, outline: shapely.Polygon) -> dict[str, float]:
     _, segments, tree = _enclosures(floor)
-    areas_m2: dict[str, float] = Counter()
+    areas_m2: dict[str, float] = defaultdict(float)
     areas_m2[floor.floor_material] += outline.area
     areas_m2[floor.ceiling_material] += outline.area
     step_m = min(0.5, outline.length / 40)
