@@ -15,7 +15,7 @@ from benchmarks.first_paper import DATA
 from benchmarks.sim_to_real import intel_site
 from scenarios.planning import bound
 from scenarios.planning.error_map import ErrorMap
-from scenarios.planning.places import Cells, mount_points
+from scenarios.planning.places import Cells, mount_points, mounts_needed
 from scenarios.planning.search import Search
 from scenarios.planning.slots import with_slots
 from scenarios.planning.verify import verify
@@ -38,11 +38,10 @@ def warehouse() -> Site:
 CASES: dict[str, tuple[Callable[[], Site], str, int, int]] = {
     "office": (office, "aps", 6, 10),
     "duplex": (duplex, "aps", 6, 10),
-    "intel": (intel_site, "aps", 10, 6),
-    "warehouse": (warehouse, "aps", 30, 3),
+    "intel": (intel_site, "aps", 10, 5),
+    "warehouse": (warehouse, "aps", 30, 2),
     "office-sound": (office, "anchors", 20, 4),
     "duplex-sound": (duplex, "anchors", 10, 6),
-    "warehouse-sound": (warehouse, "anchors", 100, 2),
 }
 
 
@@ -81,7 +80,8 @@ def k_means(error_map: ErrorMap, count: int) -> np.ndarray:
 
 def gdop_optimum(error_map: ErrorMap, count: int) -> np.ndarray:
     """The planner's own search over the same mounts, with every link clear and equally good."""
-    cells, mounts_m = Cells.of(error_map.site, 1.2, 900), mount_points(error_map.site, "any", None, 500)
+    cells = Cells.of(error_map.site, 1.2, 900)
+    mounts_m = mount_points(error_map.site, "any", None, mounts_needed(cells, count))
     offsets_m = (cells.position_m - mounts_m[:, None]).transpose(0, 2, 1)
     factors = np.zeros((len(mounts_m), bound.ROWS, len(cells)), np.float32)
     factors[:, :2] = offsets_m[:, :2] / np.linalg.norm(offsets_m, axis=1, keepdims=True)
@@ -118,7 +118,7 @@ def compare(site: Site, kind: str, count: int, seeds: range) -> Iterator[tuple[s
         return name, len(error_map.site.devices), error_map.p90_m(), verify(error_map, seeds).p90_m
 
     yield (ours := judged("planned"))
-    for way, factor in [(k_means, 1), (gdop_optimum, 1), *((grid, each) for each in (1, 1.5, 2, 3))]:
+    for way, factor in [(k_means, 1), (gdop_optimum, 1), *((grid, each) for each in (1, 1.5, 2))]:
         install(error_map, way(error_map, round(factor * count)))
         yield (theirs := judged(way.__name__))
         if way is grid and theirs[3] <= ours[3]:

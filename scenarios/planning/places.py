@@ -126,6 +126,11 @@ def _along_walls(floor: Floor, building: shapely.Geometry, step_m: float) -> np.
     return points_m[np.unique(points_m // step_m, axis=0, return_index=True)[1]]
 
 
+def mounts_needed(cells: Cells, devices: int) -> int:
+    """Enough to choose among, and in a large hall close enough to face each aisle."""
+    return int(np.clip(max(15 * devices, len(cells) * cells.size_m**2 / 4), 500, 2000))
+
+
 def mount_points(site: Site, kind: str, height_m: float | None, most: int) -> np.ndarray:
     """[mount, 3]: about `most` places on the ceiling, on walls, or on both."""
     floor, building = site.floors[0], _building(site)

@@ -15,7 +15,7 @@ from scenarios.catalogue import scenario_path
 from scenarios.inputs import load_site
 from scenarios.planning.designer import MAX_PLANNED, Designer
 from scenarios.planning.error_map import ErrorMap, Prediction
-from scenarios.planning.places import MOUNTS, Cells, allowed, mount_points
+from scenarios.planning.places import MOUNTS, Cells, allowed, mount_points, mounts_needed
 from scenarios.planning.verify import Verification, verify
 from scenarios.scenario import load_scenario
 from twin.device_list import device_table, read_device_list
@@ -117,13 +117,17 @@ class Plan:
             write_text(folder / "report.html", self.report())
 
 
-def _site_of(source: PathLike | Site, height_m: float) -> Site:
-    """A site, or the site of a scenario."""
+def _site_of(source: PathLike | Site, height_m: float) -> tuple[Site, Profile | None]:
+    """A site, or the site of a scenario with the terminal that it names."""
     if isinstance(source, Site) or (
         Path(source).exists() and Path(source).suffix.lower() not in (".yaml", ".yml")
     ):
-        return load_site(source, height_m)
-    return load_scenario(source).site if "site" in read_yaml(scenario_path(source)) else load_site(source)
+        return load_site(source, height_m), None
+    if "site" not in read_yaml(scenario_path(source)):
+        return load_site(source), None
+    scenario = load_scenario(source)
+    walk = scenario.walkers[0]
+    return scenario.site, walk.device if "device" in walk.model_fields_set else None
 
 
 def _prices(brief: Brief, site: Site) -> dict[str, float]:
@@ -170,7 +174,7 @@ def _designer(
     count = count or int(len(error_map.cells) * error_map.cells.size_m**2 / _AREA_PER_DEVICE_M2)
     if brief.mounts in MOUNTS:
         mounts_m = mount_points(
-            site, str(brief.mounts), brief.mount_height_m, int(np.clip(15 * count, 500, 2000))
+            site, str(brief.mounts), brief.mount_height_m, mounts_needed(error_map.cells, count)
         )
     elif Path(brief.mounts).exists():
         floor = site.floors[0]
@@ -225,8 +229,8 @@ def plan(
 ) -> Plan:
     """Lay out one floor as the fields of `Brief` ask: `aps=8`, `anchors=6`, `target_p90_m=1.5` and so on."""
     refuse_to_overwrite(out and Path(out, "site.yaml"), site)
-    brief, whole = validate(Brief, brief_fields, "plan"), _site_of(site, height_m)
-    error_map = ErrorMap(whole, floor, device=device, height_m=height_m)
+    brief, (whole, named) = validate(Brief, brief_fields, "plan"), _site_of(site, height_m)
+    error_map = ErrorMap(whole, floor, device=device or named, height_m=height_m)
     level, prices = error_map.site, _prices(brief, error_map.site)
     if floor is None and len(whole.floors) > 1:
         log.info("planning floor '%s'; --floor chooses another", level.floors[0].name)

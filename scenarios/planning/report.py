@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import shapely
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm
+from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -21,7 +22,7 @@ from validation.report.style import INK, MUTED, PALETTE, new_figure, styled
 if TYPE_CHECKING:
     from scenarios.planning.plan import Plan
 
-_COLOURS = "RdYlBu_r"
+_COLOURS = ListedColormap(colormaps["RdYlBu_r"](np.linspace(0.2, 1, 256)))  # light enough for labels
 _MOST_ROOMS = 30
 _HEADINGS = {
     "id": "Device", "kind": "Kind", "status": "Status", "room": "Room", "x_m": "x", "y_m": "y", "z_m": "z",
@@ -96,7 +97,7 @@ def _weakness_figure(plan: "Plan") -> Figure:
         100 * cells["availability"],
         "Enough devices heard (% of scans)",
         False,
-        cmap="RdYlBu",
+        cmap=_COLOURS.reversed(),
         vmin=50,
         vmax=100,
     )
@@ -172,6 +173,29 @@ def _rooms(plan: "Plan") -> pd.DataFrame:
     return table.sort_values("Typical P90", ascending=False).head(_MOST_ROOMS)
 
 
+def _with_percent(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(Availability=100 * table["Availability"]).rename(
+        columns={"Availability": "Availability (%)"}
+    )
+
+
+def _key(plan: "Plan") -> str:
+    site, regions = plan.map.site, plan.map.site.floors[0].regions
+    parts = {
+        "Triangles are APs.": site.access_points,
+        "Diamonds are anchors, and arrows show where they face.": site.anchors,
+        "Nothing may hang in a hatched zone.": any(region.keep_out for region in regions),
+        "A dashed zone has priority.": any(region.priority > 1 for region in regions),
+    }
+    return " ".join(text for text, applies in parts.items() if applies)
+
+
+def _caution(plan: "Plan") -> str:
+    if plan.verification is None or plan.verification.p90_m < 1.3 * plan.prediction.p90_m:
+        return ""
+    return " Simulation finds larger errors than the map predicts: promise the simulated figure."
+
+
 def _basis(plan: "Plan") -> str:
     calibration, walk = plan.site.calibration, plan.map.walk
     fitted = (
@@ -202,7 +226,9 @@ def plan_report(plan: "Plan") -> str:
         "Devices" + (f" ({len(plan.new)} new)" if 0 < len(plan.new) < len(site.devices) else ""): ", ".join(
             counts
         ),
-        "90% of fixes within" + ", one device lost" * brief.redundant: f"{plan.p90_m:.2f} m",
+        "90% of fixes within" + ", one device lost" * brief.redundant: f"{plan.p90_m:.2f} m"
+        if np.isfinite(plan.p90_m)
+        else "too few fixes",
         "Predicted, all devices working": f"{plan.prediction.p90_m:.2f} m",
         "Enough devices heard": f"{plan.prediction.availability:.0%}",
     }
@@ -215,25 +241,24 @@ def plan_report(plan: "Plan") -> str:
         sections = [
             Section(
                 "Layout and predicted error",
-                "Triangles are APs, and diamonds are anchors. "
-                "Nothing hangs in a hatched zone; a dashed one has priority.",
+                _key(plan),
                 _layout_figure(plan),
             ),
             Section(
                 "Verification",
-                f"{brief.walks} simulated walks that played no part in choosing the layout, "
-                "with traced signals, doors, noise and outages. In metres."
+                f"{brief.walks} simulated walk{'s' * (brief.walks > 1)} that played no part in choosing the layout, "
+                "with traced signals, doors, noise and outages. In metres." + _caution(plan)
                 if plan.verification
                 else "This layout was not simulated. In metres.",
                 _check_figure(plan) if plan.verification else None,
-                plan.summary.rename(columns=_HEADINGS),
+                _with_percent(plan.summary.rename(columns=_HEADINGS)),
             ),
             Section(
                 "Weak spots",
                 "Three APs or two anchors are enough. "
                 "GDOP is the error that the geometry of the devices heard makes of 1 m on each range.",
                 _weakness_figure(plan),
-                rooms if len(rooms) > 1 else None,
+                _with_percent(rooms) if len(rooms) > 1 else None,
             ),
         ]
         if len(plan.curve) > 1:
