@@ -8,6 +8,8 @@ import pandas as pd
 import pyroomacoustics as pra
 from scipy.signal.windows import tukey
 
+from twin.audio import Audio
+
 FRAME_S, SWEEP_S = 0.5, 0.05
 UP_HZ, DOWN_HZ = (17_500, 21_000), (21_000, 17_500)
 _WINDOW = tukey(8001, 0.3).astype(np.float32)
@@ -83,7 +85,7 @@ class Take:
             "floors": [{"height_m": float(self.room_m[2]), "walls": [outline]}] * walls,
         }
 
-    def samples(self) -> np.ndarray:
+    def audio(self) -> Audio:
         rng = np.random.default_rng([self.seed, 1])
         out = rng.normal(0, self.noise, round(self.seconds * self.rate_hz))
         for index in sorted(set(range(len(self.anchors_m))) - {self.silent}):
@@ -96,7 +98,7 @@ class Take:
             for each_s, shadow in zip(played_s, hidden | (index == self.blocked), strict=False):
                 gain = source.damping[0] * np.where((source.orders == 0) & shadow, self.shadow_gain, 1)
                 self._add(out, each_s, source.images.T.astype(float), gain, self.bands_hz[index])
-        return out
+        return Audio.of(out, self.rate_hz)
 
     def _add(
         self,

@@ -26,7 +26,7 @@ class Tracker(Estimator):
     """Uses the streams that the input has. `use` limits it to "ranges" or "audio".
 
     With `adapt` off, nothing about the APs is learned from the walk. With `echoes` off, only straight paths of
-    sound are used. `doppler` says whether the audio has Doppler shifts; by default the audio itself shows that.
+    sound are used. Turn `doppler` off for audio made from one fixed response a sweep.
     """
 
     streams = ("ranges", "audio")
@@ -38,12 +38,12 @@ class Tracker(Estimator):
         seed: int = 0,
         adapt: bool = True,
         echoes: bool = True,
-        doppler: bool | None = None,
+        doppler: bool = True,
         use: str = "both",
     ) -> None:
         super().__init__(site, height_m, seed)
         for name, value in (("adapt", adapt), ("echoes", echoes), ("doppler", doppler)):
-            if value not in (True, False) and (name, value) != ("doppler", None):
+            if value not in (True, False):
                 raise InputError(f"{name} must be true or false, not {value!r}")
         if use not in ("both", *self.streams):
             raise InputError(f"use must be both, ranges or audio, not {use!r}")
@@ -52,7 +52,7 @@ class Tracker(Estimator):
         self.reset()
 
     @functools.cached_property
-    def sound(self) -> "SoundTracker":
+    def sound(self) -> SoundTracker:
         from estimators.tracker.sound.estimator import SoundTracker
         from estimators.tracker.sound.images import MOST_PATHS
 
@@ -66,7 +66,7 @@ class Tracker(Estimator):
         self.ranges.reset()
         self._handover, self._listening = Handover(), False
 
-    def update(self, epoch: "Scan | Frame", /) -> Fix:
+    def update(self, epoch: Scan | Frame, /) -> Fix:
         if isinstance(epoch, Scan):
             fix = self.ranges.update(epoch)
             self._handover.take_wifi(fix)
@@ -79,7 +79,7 @@ class Tracker(Estimator):
             self._listening = True
         return self._handover.fused(self.sound.update(epoch, self._handover.hint(epoch.time_s)))
 
-    def epochs(self, observations: Observations) -> "Iterable[Scan | Frame]":
+    def epochs(self, observations: Observations) -> Iterable[Scan | Frame]:
         if not self._listens(observations):
             return self.scans(observations)
         scans = () if self._sound_alone(observations) else self.scans(observations)

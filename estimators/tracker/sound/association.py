@@ -140,7 +140,7 @@ class _Branches(NamedTuple):
     score: np.ndarray
     origin: np.ndarray  # [branch, 3]: its parent, its mode, and a number for its first match
     taken: np.ndarray
-    count: np.ndarray  # [1]
+    used: np.ndarray  # [1]
     best: np.ndarray  # [2]: the highest score before echoes were matched, and after
 
 
@@ -177,7 +177,7 @@ def _branch(
             if odds < 1 or odds > 4:  # too poor, or so good that it is matched anyway
                 continue
             density *= odds**_ECHO_WEIGHT
-        score, at = prior + math.log(density), out.count[0]
+        score, at = prior + math.log(density), out.used[0]
         if score < out.best[0] - _BEAM_WIDTH or at == _MOST_BRANCHES:
             continue
         out.best[0], taken = max(out.best[0], score), out.taken[at]
@@ -191,7 +191,7 @@ def _branch(
         score += _match_echoes(sweep, scratch, noise_m2, clutter, int(matched) << c, taken)
         if score > out.best[1] - _BEAM_WIDTH:
             out.score[at], out.origin[at, 0], out.origin[at, 1], out.origin[at, 2] = score, parent, mode, seed
-            out.count[0], out.best[1] = at + 1, max(out.best[1], score)
+            out.used[0], out.best[1] = at + 1, max(out.best[1], score)
 
 
 @fast_kernel
@@ -296,7 +296,7 @@ def _by_falling(score: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _survivors(branches: _Branches, kin: np.ndarray, most: int) -> np.ndarray:
     """The likeliest branches that differ. Each gains the weight of those that are merged into it."""
     score, origin, kept, count = branches.score, branches.origin, np.empty(most, np.int64), 0
-    for at in _by_falling(score, np.arange(branches.count[0])):
+    for at in _by_falling(score, np.arange(branches.used[0])):
         for other in kept[:count]:
             alike = origin[at, 1] == origin[other, 1] and origin[at, 2] == origin[other, 2]
             if alike and kin[origin[at, 0]] == kin[origin[other, 0]]:

@@ -30,6 +30,8 @@ RECENT_FRAMES = 8
 _YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 3, 30, 8
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
 _TURNED_DOUBT = 4.0  # it will hear again some sweeps that gave it its start
+_COASTING_M2_S3 = np.array([0.03, 0.15, 0.2, 0.3, 0.8, 2.0])  # by way of moving, which may yet change
+_LEAST_FIT, _FAINT_FIT = -1.0, 1.5  # any three faint peaks fit some place
 _MOST_SIGHTINGS = 16
 _FIT_MEMORY = 0.6  # from one frame to the next
 _SAME_SWEEP_S = 1e-4
@@ -64,7 +66,8 @@ class Beam:
         )
         self.time_s = self.born_s = time_s
         self.frames, self.fit = 0, 0.0  # `fit` is a running mean of a sweep's log likelihood
-        self.fits: list[tuple[float, float]] = []  # the same for each frame by its time, if it remembers
+        self.trust = -1.0  # the same, less what it takes to be believed
+        self.trusts: list[tuple[float, float]] = []  # that of each frame by its time, if it remembers
         self.repeats = 1.0  # as in its last `Sweep`
         self.anchors: list[int] = []  # to which it gave the sweeps of the last frame
         self.steps: list[Step] | None = [] if remember else None
@@ -76,7 +79,7 @@ class Beam:
         self._sightings: deque[tuple[float, ...]] = deque(maxlen=None if remember else _MOST_SIGHTINGS)
         self._belief: Narrowed | None = None
 
-    def turned(self, time_s: float, motion: np.ndarray, covariance: np.ndarray) -> "Beam":
+    def turned(self, time_s: float, motion: np.ndarray, covariance: np.ndarray) -> Beam:
         """A beam that goes back in time from this motion, and knows what this one has learned of the site."""
         back = Beam(self.layout, self.start._replace(places_m=np.zeros((1, 3))), time_s, True)
         back.direction, back._column, origin = -1, self._column.copy(), back.origin
@@ -89,6 +92,10 @@ class Beam:
     @property
     def xy_m(self) -> np.ndarray:
         return self.hypotheses.mean[0, :2]
+
+    @property
+    def agility_m2_s3(self) -> float:
+        return float(np.exp(self.hypotheses.log_weight) @ _COASTING_M2_S3[self.hypotheses.mode])
 
     @property
     def levels_m(self) -> np.ndarray:
@@ -111,14 +118,16 @@ class Beam:
             if anchor < 0:
                 evidence += math.log(WILD_PER_M)
             elif (time_s - self.time_s) * self.direction > _SAME_SWEEP_S:  # a new lock may hear one again
-                peaks = heard.peaks[row, :, : heard.count[row]].copy()
+                peaks = heard.peaks[row, :, : heard.candidates[row]].copy()
                 peaks[READING] += delay_s[row] * layout.speed_m_s
                 evidence += self._hear(anchor, time_s, peaks, int(heard.first[row]))
         self._recent.append((anchors, heard.time_s - self.time_s, self.hypotheses.mean[0]))
         self.frames, self._belief = self.frames + 1, None
         self.fit = _FIT_MEMORY * self.fit + (1 - _FIT_MEMORY) * evidence / len(anchors)
+        trust = evidence / len(anchors) - (_FAINT_FIT if heard.faint else _LEAST_FIT)
+        self.trust = _FIT_MEMORY * self.trust + (1 - _FIT_MEMORY) * trust
         if self.steps is not None:
-            self.fits.append((float(heard.time_s.mean()), evidence / len(anchors)))
+            self.trusts.append((float(heard.time_s.mean()), trust))
         return evidence
 
     def _hear(self, anchor: int, time_s: float, peaks: np.ndarray, first: int) -> float:
@@ -137,7 +146,6 @@ class Beam:
             columns,
             images.shifts,
             layout.doppler_s[anchor],
-            layout.usual_doppler_s,
             layout.speed_m_s,
             self._repeats(anchor, x_m, y_m),
         )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators.acoustic.kalman import MIN_ANCHORS
 from estimators.tracker.sound.beam import RECENT_FRAMES, Beam
 from estimators.tracker.sound.layout import Heard, Layout, Start
 from estimators.tracker.sound.levels import vote
@@ -158,15 +157,6 @@ class Contest:
             tried = entry.beam.frames >= _TRIAL
             if not (tried and any(_alike(entry.beam, other.beam) for other in self.entries)):
                 self.entries.append(entry)
-
-    def is_torn(self) -> bool:
-        """Whether another order of the anchors has long fitted about as well as the leader's."""
-        return any(
-            rival.beam.frames > _CHECK_EVERY
-            and rival.beam.anchors != self.entries[0].beam.anchors
-            and rival.score > self.entries[0].score - _HANDICAP
-            for rival in self.entries[1:]
-        )
 
     def doubt(self, temper: float) -> np.ndarray:
         """2 × 2: how far the rivals lie from the leader, weighted by their odds to this power."""

@@ -14,9 +14,8 @@ from estimators.tracker.sound.contest import Contest
 from estimators.tracker.sound.hindsight import Record, spans
 from estimators.tracker.sound.images import MOST_PATHS, Mirrors
 from estimators.tracker.sound.layout import Layout
-from estimators.tracker.sound.scales import seems_frozen
 from estimators.tracker.sound.smoother import smooth
-from estimators.tracker.sound.state import FROZEN, MOTION, advance, pin
+from estimators.tracker.sound.state import advance
 from twin.errors import InputError
 from twin.observations import Observations
 from twin.site import Site
@@ -25,20 +24,18 @@ from twin.tracks import Fix, no_fix, track_table
 Hint = Callable[[float], np.ndarray | None]  # from a time to Wi-Fi's (x, y, spread) then, in metres
 
 _COAST_S = 2.0  # with no sweep, after which there is no fix
-_COAST_AGILITY_M2_S3 = 0.3
 _WIDEST_M = 1.5  # a fix that is less sure is no fix
 _FIRST_WIDEST_M, _PATIENCE_S = 0.25, 2.2  # the same, for so long after the first sweep
 _DOUBTED_M, _LONGEST_PATIENCE_S = 0.7, 8.0  # and while another order of the anchors fits as well
-_LOST = -2.0  # of `Beam.fit`
 _TOO_FEW = f"too few anchors (under {MIN_ANCHORS} heard)"
 _UNFIT = "the sweeps fit no one place"
 _STARTING = "the track was still being found"
 
 
-def _fit_about(beam: Beam, time_s: np.ndarray) -> np.ndarray:
-    """As `Beam.fit`, from the frames on both sides of each time."""
-    frame_s, fit = np.transpose(beam.fits[:: beam.direction])
-    return np.interp(time_s, frame_s, np.convolve(np.pad(fit, 2, "edge"), np.full(5, 0.2), "valid"))
+def _trust_about(beam: Beam, time_s: np.ndarray) -> np.ndarray:
+    """As `Beam.trust`, from the frames on both sides of each time."""
+    frame_s, trust = np.transpose(beam.trusts[:: beam.direction])
+    return np.interp(time_s, frame_s, np.convolve(np.pad(trust, 2, "edge"), np.full(5, 0.2), "valid"))
 
 
 class SoundTracker(Estimator):
@@ -50,12 +47,12 @@ class SoundTracker(Estimator):
         height_m: float = DEFAULT_HEIGHT_M,
         seed: int = 0,
         most_paths: int = MOST_PATHS,
-        doppler: bool | None = None,
+        doppler: bool = True,
     ) -> None:
         super().__init__(site, height_m, seed)
         if not site.anchors:
             raise InputError(f"site '{site.name}' has no anchors, so audio cannot be used")
-        self._layout, self._doppler = Layout(site, self.z_m, Mirrors(site, self.z_m, most_paths)), doppler
+        self._layout = Layout(site, self.z_m, Mirrors(site, self.z_m, most_paths), doppler)
         self.reset()
 
     def reset(self) -> None:
@@ -79,12 +76,11 @@ class SoundTracker(Estimator):
         contest, leader = self._contest, self._contest.leader
         if leader is None or time_s - leader.time_s > _COAST_S + self.site.frame_s:
             return Fix.none(time_s, _TOO_FEW)
-        mean, covariance, frozen = *(each.copy() for each in leader.belief()[:2]), self._is_frozen(leader)
-        pin(mean, covariance, FROZEN, float(frozen), 1e-6)
-        advance(mean, covariance, time_s - leader.time_s, False, _COAST_AGILITY_M2_S3)
-        xy_m, covariance_m2 = self._position(mean[:MOTION], covariance[:MOTION, :MOTION], frozen)
-        if leader.fit < _LOST or np.trace(covariance_m2) > _WIDEST_M**2:
-            return Fix.none(time_s, _UNFIT)
+        mean, covariance = (each.copy() for each in leader.belief()[:2])
+        advance(mean, covariance, time_s - leader.time_s, False, leader.agility_m2_s3)
+        xy_m, covariance_m2 = mean[:2], covariance[:2, :2].copy()
+        if leader.trust < 0 or np.trace(covariance_m2) > _WIDEST_M**2:
+            return Fix.none(time_s, _UNFIT if leader.frames > 2 else _STARTING)
         covariance_m2 += leader.lasting_m2(np.array([time_s]))[0]
         age_s, unsure_m2 = time_s - contest.began_s, np.trace(covariance_m2)
         if len(contest.entries) > 1:
@@ -95,16 +91,6 @@ class SoundTracker(Estimator):
         ):
             return Fix.none(time_s, _STARTING)
         return Fix(time_s, xy_m[0], xy_m[1], covariance_m2)
-
-    def _is_frozen(self, beam: Beam) -> bool:
-        return seems_frozen(*beam.belief()[:2]) if self._doppler is None else not self._doppler
-
-    def _position(
-        self, motion: np.ndarray, covariance: np.ndarray, frozen: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Audio with no Doppler is followed a little behind, so the answer lies ahead of the state."""
-        ahead = np.eye(2, MOTION) + np.eye(2, MOTION, 2) * frozen * self._layout.frozen_lead_s
-        return motion @ ahead.T, ahead @ covariance @ ahead.T
 
     def locate(self, observations: Observations) -> pd.DataFrame:
         return self.smooth(observations, np.empty(0), lambda _: None)
@@ -123,15 +109,17 @@ class SoundTracker(Estimator):
         time_s = np.sort(np.r_[frame_s, also_s])
         xy_m, covariance_m2 = np.full((len(time_s), 2), np.nan), np.full((len(time_s), 2, 2), np.nan)
         status, until_s = np.full(len(time_s), no_fix(_TOO_FEW), object), np.inf
-        for from_s, beam, ancestor in spans(records):
+        for from_s, beam in spans(records):
             rows = np.flatnonzero(
                 (from_s <= time_s) & (time_s < until_s) & self._is_near_sweeps(beam, time_s)
             )
-            frozen, until_s = self._is_frozen(ancestor), from_s
-            xy_m[rows], covariance_m2[rows] = self._position(*smooth(beam, time_s[rows], frozen), frozen)
-            covariance_m2[rows] += beam.lasting_m2(time_s[rows])
+            (motion, covariance), until_s = smooth(beam, time_s[rows]), from_s
+            xy_m[rows], covariance_m2[rows] = (
+                motion[:, :2],
+                covariance[:, :2, :2] + beam.lasting_m2(time_s[rows]),
+            )
             status[rows] = "ok"
-            lost = rows[_fit_about(beam, time_s[rows]) < _LOST]
+            lost = rows[_trust_about(beam, time_s[rows]) < 0]
             xy_m[lost], status[lost] = np.nan, no_fix(_UNFIT)
         wide = np.trace(covariance_m2, axis1=1, axis2=2) > _WIDEST_M**2
         xy_m[wide], status[wide] = np.nan, no_fix(_UNFIT)

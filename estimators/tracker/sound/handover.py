@@ -27,12 +27,12 @@ class Places(NamedTuple):
     covariance_m2: np.ndarray  # [time, 2, 2]
 
     @classmethod
-    def of_track(cls, track: pd.DataFrame) -> "Places":
+    def of_track(cls, track: pd.DataFrame) -> Places:
         covariance_m2 = track[COVARIANCE].to_numpy()[:, [0, 1, 1, 2]].reshape(-1, 2, 2)
         return cls(track[["x_m", "y_m"]].to_numpy(), covariance_m2)
 
     @classmethod
-    def of_fix(cls, fix: Fix) -> "Places":
+    def of_fix(cls, fix: Fix) -> Places:
         covariance_m2 = np.full((2, 2), np.nan) if fix.covariance_m2 is None else fix.covariance_m2
         return cls(np.array([[fix.x_m, fix.y_m]]), covariance_m2[None])
 
@@ -89,10 +89,10 @@ def _corrected(wifi: Places, gaps_s: np.ndarray, errors_m: np.ndarray) -> Places
 
 def _combined(wifi: Places, sound: Places, agreed: np.ndarray) -> Places:
     """Weighted by precision. Where the two cannot be one place, the sweeps were matched with the wrong room."""
-    gain = sound.covariance_m2 @ np.linalg.inv(sound.covariance_m2 + wifi.covariance_m2)
-    both = Places(
-        sound.xy_m + np.einsum("tij,tj->ti", gain, wifi.xy_m - sound.xy_m), gain @ wifi.covariance_m2
-    )
+    # Wi-Fi's errors repeat, so it has next to nothing to add to a sharp fix.
+    wide_m2 = wifi.covariance_m2 * (1 + _SHARP_M**2 / sound.spread_m2)[:, None, None]
+    gain = sound.covariance_m2 @ np.linalg.inv(sound.covariance_m2 + wide_m2)
+    both = Places(sound.xy_m + np.einsum("tij,tj->ti", gain, wifi.xy_m - sound.xy_m), gain @ wide_m2)
     source = np.where(agreed, 0, np.where(np.isnan(wifi.xy_m[:, 0]), 1, 2)), np.arange(len(agreed))
     return Places(*(np.stack(choices)[source] for choices in zip(both, sound, wifi, strict=True)))
 

@@ -33,13 +33,12 @@ class Span(NamedTuple):
 
     from_s: float
     beam: Beam
-    ancestor: Beam  # the beam that it was followed back from, or itself
 
 
 def _follow_back(beam: Beam, records: list[Record], born: int, settled: int) -> tuple[Beam, int]:
     """A beam that goes back from the frame before `settled`, and the first frame that it should be given."""
     turn_s = records[settled].heard.time_s[0]
-    motion, covariance = smooth(beam, np.array([turn_s]), False)
+    motion, covariance = smooth(beam, np.array([turn_s]))
     back, lead, most, first = beam.turned(turn_s, motion[0], covariance[0]), 0.0, 0.0, born
     for at in range(settled - 1, -1, -1):
         heard, _, evidence = records[at]
@@ -65,6 +64,6 @@ def spans(records: list[Record]) -> Iterator[Span]:
         settled = min(born + 2 * _SETTLING_FRAMES, end - 1)
         back, end = _follow_back(beam, records, born, settled)
         handed = (born + settled + 1) // 2 if back.steps else born
-        yield Span(time_s[handed], beam, beam)
+        yield Span(time_s[handed], beam)
         if back.steps:
-            yield Span(time_s[end], back, beam)
+            yield Span(time_s[end], back)

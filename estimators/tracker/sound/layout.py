@@ -26,6 +26,7 @@ _MOST_ANCHORS, _MOST_WALLS = 12, 12  # in the state at once, so that its size do
 _OPEN_MARGIN_M, _SEARCH_MARGIN_M = 3.0, 12.0
 _OUT_OF_EARSHOT_M = 50.0  # a ceiling that no plan shows lies here until its echoes are heard
 _MISFIT_M, _MISFIT_MARGIN = 0.8, 1.8
+_CLEAR_DB = 22.0
 _SEARCH_BOXES = 3  # along each axis; the best place in each starts a hypothesis
 
 
@@ -35,9 +36,10 @@ class Heard(NamedTuple):
     time_s: np.ndarray  # [sweep]: of its first peak, on the recording's clock
     kind: np.ndarray  # which of the site's distinct sweeps it is
     peaks: np.ndarray  # [sweep, 4, candidate], as in `Sweep`, but read from `time_s`
-    count: np.ndarray  # of its candidates
+    candidates: np.ndarray  # how many it has
     first: np.ndarray
     anchor: np.ndarray  # as the receiver names it
+    faint: bool  # whether too few of them stand out clearly, as happens through a wall
 
 
 class Start(NamedTuple):
@@ -71,18 +73,16 @@ def _name(
 
 
 class Layout:
-    def __init__(self, site: Site, z_m: float, mirrors: Mirrors) -> None:
+    def __init__(self, site: Site, z_m: float, mirrors: Mirrors, doppler: bool) -> None:
         schedule = Schedule(site)
         self.mirrors, self.frame_s, self.speed_m_s = mirrors, site.frame_s, sound_speed_m_s(site.air)
         self._slots = np.column_stack(
             [site.anchor_positions_m - [0, 0, z_m], schedule.offset_s, schedule.sweep]
         )
         self._kind, self._timing = schedule.sweep, (self.frame_s, schedule.near_s, self.speed_m_s)
-        self.half_s = (schedule.duration_s / 2).tolist()
-        self.doppler_s = [doppler_s(anchor.sweep) for anchor in site.anchors]
-        self.usual_doppler_s = float(np.mean(self.doppler_s))
-        # Audio with no Doppler places the phone when each sweep is played, and the state is for the sweep's middle.
-        self.frozen_lead_s = self.usual_doppler_s + float(np.mean(self.half_s))
+        # Audio made from one fixed response a sweep has no Doppler, and shows where the phone was as it began.
+        self.half_s = (doppler * schedule.duration_s / 2).tolist()
+        self.doppler_s = [doppler * doppler_s(anchor.sweep) for anchor in site.anchors]
         anchors, walls = min(len(site.anchors), _MOST_ANCHORS), min(mirrors.walls, _MOST_WALLS)
         self.std = np.r_[CORE_STD, np.tile(ANCHOR_STD_M, anchors), np.full(walls, WALL_STD_M)]
         self.anchor_columns, self.wall_columns = np.split(np.arange(CORE, len(self.std)), [3 * anchors])
@@ -107,11 +107,18 @@ class Layout:
         rows = rows[order]
         late_m = (frame.arrival_s[rows] - time_s[:, None]) * self.speed_m_s
         skew_m = (frame.arrival_s - frame.onset_s)[rows] * self.speed_m_s
+        clear = np.count_nonzero(frame.snr_db[rows, frame.first[rows]] > _CLEAR_DB)
         peaks = np.stack(
             [late_m, (frame.std_s[rows] * self.speed_m_s) ** 2, frame.amplitude[rows], skew_m], axis=1
         )
         return Heard(
-            time_s, self._kind[rows], peaks, np.isfinite(late_m).sum(axis=1), frame.first[rows], rows
+            time_s,
+            self._kind[rows],
+            peaks,
+            np.isfinite(late_m).sum(axis=1),
+            frame.first[rows],
+            rows,
+            bool(clear < MIN_ANCHORS),
         )
 
     def name(self, heard: Heard, zero_s: float, place_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimators.tracker.sound.images import NOISE, STRENGTH
-from estimators.tracker.sound.state import CLOCK, FROZEN, LAG, SLOWNESS, VX, VY, X, Y
+from estimators.tracker.sound.state import CLOCK, LAG, SLOWNESS, VX, VY, X, Y
 from twin.jit import lean_kernel
 
 # The rows of `Sweep.peaks`. SKEW is how much earlier a peak's rising edge puts it.
@@ -23,7 +23,6 @@ class Sweep(NamedTuple):
     columns: np.ndarray  # [path, 7]: where the state holds the unknowns that move each image
     shifts: np.ndarray
     doppler_s: float
-    usual_doppler_s: float  # the mean over the site's anchors
     speed_m_s: float
     repeats: (
         float  # how many sweeps of this anchor were heard at this very place, and so with this same error
@@ -44,12 +43,9 @@ def forecast(
 ) -> None:
     """Fills `expected` [path, (reading, its variance beyond the slopes')] and `slopes` [path, state]."""
     table, columns, shifts = sweep.table, sweep.columns, sweep.shifts
-    vx, vy, frozen, stretch = mean[VX], mean[VY], mean[FROZEN], 1 + mean[SLOWNESS]
+    vx, vy, stretch = mean[VX], mean[VY], 1 + mean[SLOWNESS]
     place_m2, pace_m2_s2 = vague
-    first_m, unusual_s = (
-        sweep.peaks[READING, sweep.first] - mean[CLOCK],
-        sweep.doppler_s - sweep.usual_doppler_s,
-    )
+    first_m = sweep.peaks[READING, sweep.first] - mean[CLOCK]
     for path in range(len(table)):
         dx, dy, dz = mean[X] - table[path, 0], mean[Y] - table[path, 1], -table[path, 2]
         for part in range(columns.shape[1]):
@@ -62,10 +58,7 @@ def forecast(
         rate_m_s, flight_s = ux * vx + uy * vy, range_m / sweep.speed_m_s
         # An echo comes later than the first peak, whose time the state has.
         lead_s = sweep.doppler_s + (range_m - first_m) / sweep.speed_m_s
-        lead_s -= frozen * unusual_s + mean[LAG] * flight_s
-        # Without Doppler the same readings fit a track that runs ahead, but for this curvature.
-        bend_s2_m = sweep.usual_doppler_s**2 / range_m
-        bend_m = bend_s2_m * (vx * vx + vy * vy - rate_m_s**2) / 2
+        lead_s -= mean[LAG] * flight_s
         across_x, across_y = vx - ux * rate_m_s, vy - uy * rate_m_s
         slope_x, slope_y = (
             stretch * ux + lead_s * across_x / range_m,
@@ -74,14 +67,12 @@ def forecast(
         for column in range(slopes.shape[1]):
             slopes[path, column] = 0.0
         slopes[path, X], slopes[path, Y], slopes[path, CLOCK] = slope_x, slope_y, 1.0
-        slopes[path, VX] = lead_s * ux + frozen * bend_s2_m * across_x
-        slopes[path, VY] = lead_s * uy + frozen * bend_s2_m * across_y
+        slopes[path, VX], slopes[path, VY] = lead_s * ux, lead_s * uy
         slopes[path, SLOWNESS], slopes[path, LAG] = range_m, -flight_s * rate_m_s
-        slopes[path, FROZEN] = bend_m - unusual_s * rate_m_s
         for part in range(columns.shape[1]):
             along = slope_x * shifts[path, part, 0] + slope_y * shifts[path, part, 1]
             slopes[path, columns[path, part]] -= along + uz * shifts[path, part, 2]
-        expected[path, 0] = stretch * range_m + lead_s * rate_m_s + frozen * bend_m + mean[CLOCK]
+        expected[path, 0] = stretch * range_m + lead_s * rate_m_s + mean[CLOCK]
         expected[path, 1] = (
             table[path, NOISE] + place_m2 * (place_m2 / 2 + lead_s**2 * pace_m2_s2) / range_m**2
         )

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators.tracker.sound.state import CORE_STD, FROZEN, pin
+from estimators.tracker.sound.state import pin
 from twin.jit import fast_kernel
 
 # Shares of the filter's own prior spread, and the prior odds of each.
 _ANCHOR_SCALES, _ANCHOR_ODDS = np.array([1.0, 0.45, 0.2, 0.06]), np.array([0.2, 0.3, 0.3, 0.2])
 _WALL_SCALES, _WALL_ODDS = np.array([1.0, 0.3, 0.06]), np.array([0.3, 0.3, 0.4])
 _LASTING, _MOST_LASTING_M = 0.4, 0.06  # a share of a straight path's variance, and a bound on its effect
-_FROZEN_ODDS = 9.0  # the log odds that it takes to believe that audio has no Doppler
 
 
 class Narrowed(NamedTuple):
@@ -52,7 +51,9 @@ def blend(
     for at in range(len(weight)):
         for i in range(size):
             mean[i] += weight[at] * means[at, i]
-    for at in np.flatnonzero(weight > 1e-4):
+    for at in range(len(weight)):
+        if weight[at] <= 1e-4:
+            continue
         for i in range(size):
             apart[i] = means[at, i] - mean[i]
         for i in range(size):
@@ -116,9 +117,3 @@ def lasting_m2(sightings: np.ndarray, time_s: np.ndarray, frame_s: float) -> np.
         out[at, 0, 0], out[at, 1, 1] = yy / determinant, xx / determinant
         out[at, 0, 1] = out[at, 1, 0] = -xy / determinant
     return out
-
-
-def seems_frozen(mean: np.ndarray, covariance: np.ndarray) -> bool:
-    """Whether the audio clearly lacks Doppler. Real sound always has it, so doubt counts against."""
-    value, variance = mean[FROZEN], covariance[FROZEN, FROZEN]
-    return bool((value - 0.5) / variance + 0.5 / CORE_STD[FROZEN] ** 2 > _FROZEN_ODDS)

@@ -11,14 +11,12 @@ from estimators.tracker.sound.readings import forecast, vagueness
 from estimators.tracker.sound.state import (
     AGILITY_M2_S3,
     EXACT,
-    FROZEN,
     MOTION,
     STILL,
     TURNING,
     advance,
     carry_rows,
     forget,
-    pin,
 )
 
 _BLOCK = 600  # events are smoothed with at least this many after them, so that memory stays bounded
@@ -88,7 +86,7 @@ def _backwards(block: list[_Filtered]) -> tuple[np.ndarray, np.ndarray]:
     return mean[:, :MOTION].copy(), covariance[:, :MOTION, :MOTION].copy()
 
 
-def smooth(beam: Beam, time_s: np.ndarray, frozen: bool) -> tuple[np.ndarray, np.ndarray]:
+def smooth(beam: Beam, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The state's first columns, and their covariance, at rising times within the beam's life."""
     assert beam.steps is not None
     layout, belief = beam.layout, beam.belief()
@@ -98,7 +96,6 @@ def smooth(beam: Beam, time_s: np.ndarray, frozen: bool) -> tuple[np.ndarray, np
     std[layout.surface_columns] *= belief.wall_scale
     mean = beam.origin.mean[start].copy()
     covariance = np.diag(std**2) if beam.direction > 0 else beam.origin.covariance[start].copy()
-    pin(mean, covariance, FROZEN, float(frozen), 1e-6)
     block: list[_Filtered] = []
     parts = []
     for filtered in _filter(events, beam.born_s, mean, covariance, std):

@@ -9,12 +9,11 @@ X, Y, VX, VY, CLOCK, DRIFT = range(6)
 MOTION = 6
 SLOWNESS = 6  # how much longer sound takes than the site's air says, as a share
 HEIGHT = 7  # of the phone, over the stated one
-FROZEN = 8  # 0 for real sound; 1 for audio made from one fixed response a sweep, which has no Doppler
-LAG = 9  # 0 for real sound; 1 for audio made from where the phone was when the sweep left
-CEILING = 10
-EXACT = 11  # always zero: the column of whatever has none of its own
-CORE = 12
-CORE_STD = np.array([0.5, 0.5, 0.8, 0.8, 0.5, 0.035, 0.006, 0.12, 0.6, 0.4, 0.06, 0.0])
+LAG = 8  # 0 for real sound; 1 for audio made from where the phone was when the sweep left
+CEILING = 9
+EXACT = 10  # always zero: the column of whatever has none of its own
+CORE = 11
+CORE_STD = np.array([0.5, 0.5, 0.8, 0.8, 0.5, 0.035, 0.006, 0.12, 0.4, 0.06, 0.0])
 ANCHOR_STD_M, WALL_STD_M = np.array([0.06, 0.06, 0.03]), 0.05
 
 # The ways to move. A walk switches between them.
@@ -38,7 +37,6 @@ _WANDER = (
     (DRIFT, 1e-8),
     (SLOWNESS, 1e-10),
     (HEIGHT, 2e-6),
-    (FROZEN, 1e-5),
 )  # variance a second
 
 
