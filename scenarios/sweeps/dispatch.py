@@ -17,7 +17,7 @@ from scenarios.sweeps.tasks import Outfit, judge_cells, shared_step
 from scenarios.sweeps.work import Setup
 from twin.errors import InputError
 
-_BATCH_S = 0.3  # of work in one task, beside which dask's own cost is small
+_BATCH_S = 0.6  # of work in one task, beside which dask's own cost is small
 _SCORING_S = 0.004
 # For each worker: tasks and walks to keep in hand, and the most tasks.
 _TASKS, _WALKS, _MOST_TASKS = 3, 2, 48
@@ -38,12 +38,12 @@ class Dispatcher:
         self._cell_s: dict[str, float] = {}  # by estimator
         self._numbers, self._workers, self._counted_s = itertools.count(), 1, -_COUNT_WORKERS_S
 
-    def __enter__(self) -> "Dispatcher":
+    def __enter__(self) -> Dispatcher:
         try:
             self._client.register_plugin(self._outfit)
         except ImportError as error:
             raise InputError(f"the scheduler and its workers need indoortwin installed ({error})") from None
-        self._client.subscribe_topic(self._outfit.name, lambda event: self._inbox.put(event[1]))
+        self._client.subscribe_topic(self._outfit.name, self._receive)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,6 +65,10 @@ class Dispatcher:
                     self._time(setup, news)
                     yield news
             yield from self._close(news, singly)
+
+    def _receive(self, event: tuple[float, list[dict[str, Any]]]) -> None:
+        for cell in event[1]:
+            self._inbox.put(cell)
 
     def _next_news(self, meanwhile: Callable[[], None]) -> Future | dict[str, Any]:
         while True:

@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from scenarios.sweeps.plan import Plan
 from scenarios.sweeps.store import Store
 from scenarios.sweeps.work import Bench, Failed, Setup, attempt
+from twin.jit import working_time_s
 from twin.progress import on_progress, steps
 
 _START_AND_REPORT_S = 8.0
@@ -51,11 +50,10 @@ class Forecast:
 def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     """Leaves out what only a first call pays: compiling, and unless it is slow its imports and caches too."""
     for _ in range(2):
-        compiling_s: list[float] = []
-        started_s = time.perf_counter()
-        with event.install_timer("numba:compiler_lock", compiling_s.append), on_progress(None):
+        started_s = working_time_s()
+        with on_progress(None):
             result = attempt(work, *arguments)
-        seconds = time.perf_counter() - started_s - sum(compiling_s)
+        seconds = working_time_s() - started_s
         if seconds > _REPEAT_UNDER_S:
             break
     return result, seconds
@@ -77,7 +75,7 @@ def forecast(plan: Plan, store: Store, workers: int) -> Forecast:
         trials.setdefault(setup.entrant.title, []).append(setup)
     seconds, problems, seed = 0.0, {}, plan.spec.first_seed
     made: dict[str, tuple[Any, float]] = {"": ([], 0.0)}
-    walk_s, survey_s = [], []
+    walk_s, survey_s = list[float](), list[float]()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), ExitStack() as undo:
         logging.disable(logging.WARNING)  # of trial cells, whose results nobody sees
         undo.callback(logging.disable, logging.NOTSET)

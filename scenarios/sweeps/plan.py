@@ -13,7 +13,7 @@ import pandas as pd
 
 from estimators.contract import Estimator
 from scenarios.run import Choice, entrants_for
-from scenarios.scenario import Entrant, Scenario
+from scenarios.scenario import Entrant
 from scenarios.sweeps.code import digest, our_code_digest, pack
 from scenarios.sweeps.perturb import Perturbation
 from scenarios.sweeps.points import assigned, points_of, steps_of
@@ -91,9 +91,7 @@ class Plan:
             and str(self._folder.resolve()) not in sys.path
         ):
             sys.path.append(str(self._folder.resolve()))  # last, so that a file there cannot shadow a library
-        return entrants_for(
-            Scenario.model_construct(estimators=(*inherited, *own)), choices or own or inherited
-        )
+        return entrants_for((*inherited, *own), choices or own or inherited)
 
     def _refuse_if_absurd(self) -> None:
         points = sum(study.size for study in self.spec.all_studies)

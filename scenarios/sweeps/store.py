@@ -1,5 +1,6 @@
 """Every finished cell, on disk from the moment that it arrives, and the results table made from them."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -63,13 +64,13 @@ class Store:
         return table[[*first, "estimator", "seed", "status", *MEASURES, *last]]
 
     def write_results(self, out: Path) -> pd.DataFrame:
-        """The file's metadata holds the sweep and its scenario in full."""
+        """The file's metadata holds the sweep and its scenario in full, as JSON text, which pandas copies quickly."""
         table, scenario = self.results(), self._plan.sources.scenario
         described = table.copy(deep=False)
         described.attrs = {
             "format": FORMAT,
-            "sweep": self._plan.described,
-            "scenario": scenario.model_dump(mode="json", exclude_defaults=True) if scenario else None,
+            "sweep": json.dumps(self._plan.described),
+            "scenario": scenario.model_dump_json(exclude_defaults=True) if scenario else None,
         }
         write_table(described, out / RESULTS)
         return table

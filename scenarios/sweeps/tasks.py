@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from logging.handlers import BufferingHandler
@@ -25,6 +26,7 @@ from twin.errors import InputError
 
 # Estimators may use global random numbers and settings, so a process does one thing at a time.
 _ONE_AT_A_TIME = threading.Lock()
+_SEND_S = 0.1
 
 
 class _CompileInTurn(event.Listener):
@@ -119,13 +121,17 @@ def shared_step(outfit: str, step: str, order: bytes, *earlier: Any) -> Any:
 
 
 def judge_cells(outfit: str, order: bytes, walk: Any, surveys: list, trainings: list) -> None:
-    """Cells on one walk. Each result leaves at once, so that it outlives this worker."""
+    """Cells on one walk. Results leave as they come, to outlive this worker; only the quickest wait for company."""
     source, seed, setups = pickle.loads(order)
     with _bench(outfit) as bench:
+        cells, sent_s = [], time.monotonic()
         walk = attempt(bench.walk, source, seed) if walk is None else walk
         for setup, survey, trained in zip(setups, surveys, trainings, strict=True):
             with _warnings_heard() as heard:
                 result = attempt(bench.judge, setup, source, seed, walk, survey, trained)
                 warning = "; ".join(dict.fromkeys(each.getMessage() for each in heard))[:1000]
             cell = {"error": result.cause} if isinstance(result, Failed) else result
-            get_worker().log_event(outfit, cell | {"key": setup.key, "seed": seed, "warning": warning})
+            cells.append(cell | {"key": setup.key, "seed": seed, "warning": warning})
+            if setup is setups[-1] or time.monotonic() > sent_s + _SEND_S:
+                get_worker().log_event(outfit, cells)
+                cells, sent_s = [], time.monotonic()

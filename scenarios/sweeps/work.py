@@ -4,12 +4,11 @@ import contextlib
 import copy
 import pickle
 import random
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -21,12 +20,11 @@ from scenarios.simulate import simulate
 from scenarios.sweeps.perturb import Perturbation
 from twin.audio import Audio
 from twin.errors import InputError
+from twin.jit import working_time_s
 from twin.recording import Recording
 from twin.site import Site
 from twin.world.visit import simulate_visit
 from validation.metrics import metrics
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Kit:
     recordings: list[Loaded] = field(default_factory=list)
 
 
-def attempt(work: Callable[..., Value], *arguments: Any) -> Value | Failed:
+def attempt[Value](work: Callable[..., Value], *arguments: Any) -> Value | Failed:
     """The result, or why there is none. An argument that has failed passes its cause on."""
     for argument in arguments:
         if isinstance(argument, Failed):
@@ -131,9 +129,9 @@ class Bench:
         return [portable(recording) for recording in visit.values()]
 
     def train(self, setup: Setup, source: Source, seed: int, survey: list[Recording]) -> Trained:
-        started_s, pickled = time.perf_counter(), None
+        started_s, pickled = working_time_s(), None
         estimator = self._prepare(setup, source, seed, survey)
-        seconds = time.perf_counter() - started_s
+        seconds = working_time_s() - started_s
         with contextlib.suppress(Exception):  # one that cannot be copied is trained anew for each cell
             trial = cloudpickle.dumps(estimator)
             pickle.loads(trial)
@@ -153,15 +151,15 @@ class Bench:
         if trained and trained.pickled:
             estimator, train_seconds = pickle.loads(trained.pickled), trained.seconds
         else:
-            started_s = time.perf_counter()
+            started_s = working_time_s()
             estimator = self._prepare(setup, source, seed, survey or [])
-            train_seconds = time.perf_counter() - started_s
+            train_seconds = working_time_s() - started_s
         site = setup.perturbation.site(stage_of(source, self._kit)[0], seed)
         observations = setup.perturbation.walk(walk.observations, site, seed)
         _seed_globals(seed)
-        started_s = time.perf_counter()
+        started_s = working_time_s()
         track = estimate(estimator, replace(walk, observations=observations), setup.entrant.online)
-        seconds = train_seconds + time.perf_counter() - started_s
+        seconds = train_seconds + working_time_s() - started_s
         return metrics(track, walk.truth, setup.entrant.title, seconds) | {"train_seconds": train_seconds}
 
     def _prepare(self, setup: Setup, source: Source, seed: int, survey: list[Recording]) -> Estimator:

@@ -59,8 +59,11 @@ class Probe(indoortwin.Estimator):
             logging.getLogger("mine").warning("seed %d looks odd", self.seed)
         if self.does == "crash":
             os._exit(1)
-        if self.does == "dawdle":
+        if self.does == "dawdle":  # and past a number of calls, wait for the test
             time.sleep(0.1)
+            calls = Path(self.diary, "diary").read_text().count("locate")
+            while any(calls > int(path.suffix[1:]) for path in Path(self.diary).glob("stop.*")):
+                time.sleep(0.05)
         if self.does == "scribble":
             observations.ranges["range_m"] = 0.0
             x_m += np.random.random()

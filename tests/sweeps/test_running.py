@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -56,7 +57,7 @@ def test_results_are_those_of_run_wherever_they_are_computed(sweep):
     assert clean["rmse_m"].tolist() == expected["rmse_m"].tolist()
     saved = pd.read_parquet("out/results.parquet")
     pd.testing.assert_frame_equal(saved, remote)
-    assert saved.attrs["format"] == 1 and saved.attrs["scenario"]["duration_s"] == 10
+    assert saved.attrs["format"] == 1 and json.loads(saved.attrs["scenario"])["duration_s"] == 10
 
 
 def test_training_is_shared_and_no_cell_sees_another(sweep, folder):
@@ -164,6 +165,7 @@ def test_killing_a_worker_and_then_the_script_loses_nothing(sweep, folder):
         "with indoortwin.on_progress(lambda stage, done, total: print(done, flush=True)):\n"
         f"    indoortwin.sweep({spec}, 'out', workers=2)\n"
     )
+    Path("stop.8").touch()
     with subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE, text=True) as script:
         try:
             next(line for line in script.stdout if int(line) == 3)
@@ -177,7 +179,8 @@ def test_killing_a_worker_and_then_the_script_loses_nothing(sweep, folder):
             with pytest.raises(InputError, match="another sweep is writing"):
                 sweep(**spec)
             os.kill(int(diary("locate")[0][1]), signal.SIGKILL)
-            next(line for line in script.stdout if int(line) == 25)
+            Path("stop.8").rename("stop.32")
+            next(line for line in script.stdout if int(line) == 20)
             family = psutil.Process(script.pid).children(recursive=True)
         finally:
             script.kill()
@@ -187,8 +190,9 @@ def test_killing_a_worker_and_then_the_script_loses_nothing(sweep, folder):
         assert time.monotonic() < deadline_s, "workers outlived the script"
         time.sleep(0.1)
     assert set(pd.read_parquet("out/results.parquet")["status"]) <= {"ok"}
+    Path("stop.32").unlink()
     resumed = sweep(**spec)
-    assert 0 < resumed.computed <= 15 and resumed.results["status"].tolist() == ["ok"] * 40
+    assert 0 < resumed.computed <= 20 and resumed.results["status"].tolist() == ["ok"] * 40
     fresh = sweep("fresh", **spec | {"estimators": [probe()]})
     assert np.array_equal(resumed.results["mean_m"], fresh.results["mean_m"])
 
