@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
 .PHONY: install demo test lint bench
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(PIP) --editable '.[learn,cad,live,studio,dev]'
 	touch $@

@@ -76,6 +76,7 @@ def sionna_time_s(floor: Floor, sources_m: np.ndarray, receivers_m: np.ndarray, 
 
 def cases() -> Iterator[Case]:
     floor, rng = building(), np.random.default_rng(0)
+    tracer = Tracer(floor, Radio(CARRIER_HZ), Limits(depth=DEPTH, loss_db=300, diffraction=False))
     for sources, receivers in ((16, 25), (4, 100)):
         sources_m = rng.uniform([1, 1, 2.8], [35, 21, 2.8], (sources, 3))
         receivers_m = rng.uniform([1, 1, 1.2], [35, 21, 1.2], (receivers, 3))
@@ -85,7 +86,6 @@ def cases() -> Iterator[Case]:
             tracer.beams.cache_clear()
             return sum(len(tracer.trace(source_m, receivers_m).length_m) for source_m in sources_m)
 
-        tracer = Tracer(floor, Radio(CARRIER_HZ), Limits(depth=DEPTH, loss_db=300, diffraction=False))
         print(f"indoortwin finds {trace() / 400:.0f} paths a link")
         name = f"radio paths, {sources} APs × {receivers} places, depth {DEPTH}"
         yield Case(name, best_time_s(trace), "Sionna RT", sionna_time_s(floor, sources_m, receivers_m), 20)

@@ -27,7 +27,7 @@ def say(message: str) -> None:
     console.print(printable(message), soft_wrap=True)
 
 
-def show_table(table: "pd.DataFrame") -> None:
+def show_table(table: pd.DataFrame) -> None:
     print(printable(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-")))
 
 

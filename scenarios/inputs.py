@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -23,7 +22,7 @@ from twin.tracks import truth_table
 from validation.datasets import dataset_reader
 from validation.track_files import POSITION, is_tum, read_track
 
-Input: TypeAlias = PathLike | Recording | Observations | Audio | pd.DataFrame
+type Input = PathLike | Recording | Observations | Audio | pd.DataFrame
 
 
 def load_recording(source: Input) -> Recording:

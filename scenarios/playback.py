@@ -33,7 +33,7 @@ class Playback:
     report: Callable[[], str] | None
 
     @classmethod
-    def of(cls, run: Run) -> "Playback":
+    def of(cls, run: Run) -> Playback:
         return cls(
             run.simulation.site, True, run.simulation.recording.truth, run.tracks, run.metrics, run.report
         )

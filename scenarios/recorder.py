@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from twin.tracks import COVARIANCE, Fix, track_of
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 _TICK_S = 0.05
 
 
@@ -145,7 +144,7 @@ class Recorder:
     def _is_busy(self) -> bool:
         return any(thread.is_alive() for thread in self._threads)
 
-    def _drain(self, items: "queue.SimpleQueue[Item]") -> Iterator[Item]:
+    def _drain[Item](self, items: queue.SimpleQueue[Item]) -> Iterator[Item]:
         while self._is_busy() or not items.empty():
             with contextlib.suppress(queue.Empty):
                 yield items.get(timeout=_TICK_S)

@@ -44,11 +44,13 @@ class Run:
             write_text(folder / "report.html", self.report())
 
 
-def entrants_for(scenario: Scenario, choices: Sequence[Choice]) -> list[tuple[Entrant, type[Estimator]]]:
+def entrants_for(
+    known: Sequence[Entrant], choices: Sequence[Choice]
+) -> list[tuple[Entrant, type[Estimator]]]:
     """A name that the scenario lists, such as tracker-online, runs as it is listed there."""
-    listed = {entrant.title: entrant for entrant in scenario.estimators}
+    listed = {entrant.title: entrant for entrant in known}
     entrants = []
-    for choice in [choices] if isinstance(choices, str) else choices or scenario.estimators:
+    for choice in [choices] if isinstance(choices, str) else choices or known:
         if isinstance(choice, type):
             entrants.append((Entrant(name=choice.__name__), choice))
         else:
@@ -66,7 +68,7 @@ def run(
     estimators: Sequence[Choice] = (),
 ) -> Run:
     """Judge estimators on a scenario; by default, those that it lists. With `out`, write the results there."""
-    entrants = entrants_for(load_scenario(scenario), estimators)
+    entrants = entrants_for(load_scenario(scenario).estimators, estimators)
     simulation = simulate(scenario, seed=seed)
     recording, tracks, rows = simulation.recording, {}, []
     for entrant, kind in steps(entrants, "Estimating"):

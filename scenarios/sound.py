@@ -61,7 +61,7 @@ class Responses:
 def _points_m(what: str, points: ArrayLike) -> np.ndarray:
     try:
         points_m = np.array(points, float, ndmin=2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points_m = np.empty(0)
     if points_m.ndim != 2 or points_m.shape[1] != 3 or not len(points_m) or not (abs(points_m) < 1e9).all():
         raise InputError(f"{what} must be given as three numbers x, y, z in metres")

@@ -21,7 +21,7 @@ class Audio:
     source: str = "audio"  # names it in messages
 
     @classmethod
-    def of(cls, samples: ArrayLike, rate_hz: int, start_s: float = 0.0) -> "Audio":
+    def of(cls, samples: ArrayLike, rate_hz: int, start_s: float = 0.0) -> Audio:
         """From an array: [sample] or [sample, channel]."""
         array = np.asarray(samples, np.float32)
         array = array[:, None] if array.ndim == 1 else array

@@ -8,13 +8,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).resolve().parent.parent
 _CONFIG: Any = numba.config  # its settings are made at import, where a type checker cannot see them
@@ -39,7 +37,7 @@ def _source_digest(module_name: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy"}
     # numba notices edits to a kernel's own file only, so the folder's name carries the rest.
     previous, _CONFIG.CACHE_DIR = (
@@ -54,22 +52,22 @@ def _compile(function: Function, **options: Any) -> Function:
         _CONFIG.CACHE_DIR = previous
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with exact floating-point order."""
     return _compile(function)
 
 
-def fast_kernel(function: Function) -> Function:
+def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with reordered sums, so that loops vectorise."""
     return _compile(function, fastmath=_FASTMATH)
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without reference counts, which can cost more than the work. It cannot make or return arrays."""
     return _compile(function, _nrt=False, fastmath=_FASTMATH)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For helpers in hot loops: the body is compiled into each caller, with the caller's options."""
     return _compile(function, inline="always")
 

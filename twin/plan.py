@@ -217,7 +217,7 @@ def prisms(
     return [part for part in parts if part[2] > part[1] and part[0].area > 0]
 
 
-def meshes(floor: Floor, doors_open: list[bool] | None = None) -> dict[str, "trimesh.Trimesh"]:
+def meshes(floor: Floor, doors_open: list[bool] | None = None) -> dict[str, trimesh.Trimesh]:
     """The floor in 3-D, one mesh for each material."""
     import trimesh
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
 Listener = Callable[[str, int, int | None], None]  # stage, done, total; may raise to cancel the work
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -21,7 +19,7 @@ def on_progress(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def steps(items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
+def steps[Item](items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
     listener = _listener.get() or (lambda *_: None)
     total = len(items) if isinstance(items, Sized) else total
     listener(stage, 0, total)

@@ -65,7 +65,7 @@ class Scans:
     ap_count: int
 
     @classmethod
-    def of(cls, ranges: pd.DataFrame, site: Site) -> "Scans":
+    def of(cls, ranges: pd.DataFrame, site: Site) -> Scans:
         """Leaves out APs that the site does not know, and takes off its calibrated offsets."""
         ap = ap_indices(ranges["ap"], site)
         known = np.flatnonzero(ap >= 0)
@@ -82,11 +82,11 @@ class Scans:
     @classmethod
     def joined(
         cls,
-        parts: Sequence["Scan | Scans"],
+        parts: Sequence[Scan | Scans],
         offsets: np.ndarray,
         ap_count: int,
         rows: slice | np.ndarray = slice(None),
-    ) -> "Scans":
+    ) -> Scans:
         """The chosen rows of the parts laid end to end, cut into epochs at `offsets`."""
         columns = {
             name: np.concatenate([getattr(part, name) for part in parts])[rows] for name in Scan._fields[1:]

@@ -236,7 +236,7 @@ class Site(Model):
         # A device exactly between two floors hangs on the lower one's ceiling.
         return min(inside, key=lambda floor: floor.elevation_m, default=None)
 
-    def on_floor(self, name: str | None) -> "Site":
+    def on_floor(self, name: str | None) -> Site:
         """This site with one floor and that floor's devices alone. Without a name, the first floor."""
         if name is None and len(self.floors) <= 1:
             return self

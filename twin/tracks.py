@@ -22,7 +22,7 @@ class Fix(NamedTuple):
     status: str = "ok"
 
     @classmethod
-    def none(cls, time_s: float, because: str) -> "Fix":
+    def none(cls, time_s: float, because: str) -> Fix:
         return cls(time_s, status=no_fix(because))
 
 

@@ -169,7 +169,8 @@ class Detector:
         spectra, tables = fft.rfft(blocks), []
         least = np.einsum("bs,bs->b", blocks, blocks) * (_UNDER_ALL_SOUND / self._block)
         for index, (matched, cell) in enumerate(zip(self._filters, self._cells, strict=True)):
-            envelopes = fft.ifft(spectra[:, matched.bins] * matched.gain, matched.size)
+            # scipy rounds this one by the size of the batch, and then a replay would differ from the live run.
+            envelopes = np.fft.ifft(spectra[:, matched.bins] * matched.gain, matched.size)
             scale = matched.size / self._block
             peaks = _find_peaks(
                 envelopes, least, self._before * scale, (self._before + self.hop) * scale, cell * scale

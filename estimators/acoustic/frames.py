@@ -32,7 +32,7 @@ class Frame(NamedTuple):
     lag_s: np.ndarray | float = 0.0
 
     @classmethod
-    def silent(cls, time_s: float, anchors: int) -> "Frame":
+    def silent(cls, time_s: float, anchors: int) -> Frame:
         nothing = np.full((anchors, CANDIDATES), np.nan)
         return cls(time_s, nothing[:, 0], nothing, nothing, nothing, nothing, np.full(anchors, -1))
 

@@ -49,7 +49,7 @@ class RangeScale(NamedTuple):
     spread_m: np.ndarray  # infinite for an AP that was never heard, which then tells nothing
 
     @classmethod
-    def of(cls, range_m: np.ndarray) -> "RangeScale":
+    def of(cls, range_m: np.ndarray) -> RangeScale:
         heard = np.ma.masked_invalid(range_m)
         return cls(
             heard.mean(axis=0).filled(0), np.maximum(heard.std(axis=0).filled(np.inf), _LEAST_SPREAD_M)

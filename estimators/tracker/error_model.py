@@ -51,7 +51,7 @@ class ErrorModel:
     white_m: float = 0.0  # a walk's noise beyond that
 
     @classmethod
-    def prior(cls, places: Places, settings: Settings) -> "ErrorModel":
+    def prior(cls, places: Places, settings: Settings) -> ErrorModel:
         shape = settings.log_core, settings.tail_logit, settings.log_tail
         coefficients = np.array([*shape, settings.rssi_dbm, settings.heard_logit, settings.bias_m])
         return cls(places, coefficients, np.zeros(len(places.ap_m)), np.zeros(len(places.ap_m)))
@@ -60,7 +60,7 @@ class ErrorModel:
     def knows_rssi(self) -> bool:
         return self.rssi_spread_db < _UNKNOWN_RSSI_DB
 
-    def allowing_for(self, jitter_m: float) -> "ErrorModel":
+    def allowing_for(self, jitter_m: float) -> ErrorModel:
         """For a noisier terminal, whose ranges jump about with or without echoes."""
         ratio = max(jitter_m / self.usual_jitter_m, 1.0)
         return replace(

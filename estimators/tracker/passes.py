@@ -27,7 +27,7 @@ class Gaussians(NamedTuple):
     covariance_m2: np.ndarray
 
     @classmethod
-    def of_moments(cls, moments: np.ndarray, cell_m: float) -> "Gaussians":
+    def of_moments(cls, moments: np.ndarray, cell_m: float) -> Gaussians:
         covariance = moments[:, [2, 3, 3, 4]].reshape(-1, 2, 2) + np.eye(2) / 12
         return cls(moments[:, :2] * cell_m, covariance * cell_m**2)
 

@@ -58,7 +58,7 @@ class Rows:
     step_s: np.ndarray  # [epoch]; inf after a gap
 
     @classmethod
-    def of(cls, scans: Scans) -> "Rows":
+    def of(cls, scans: Scans) -> Rows:
         epoch, time_s = scans.epoch, scans.time_s
         range_m = np.clip(scans.range_m, -_MOST_RANGE_M, _MOST_RANGE_M)
         rssi_dbm = np.where(

@@ -45,7 +45,7 @@ class Settings:
     place_covariance: float = 0.75  # the part of one scan's covariance that never averages out
     restriction: float = 0.8  # the part of the covariance within which a fix moves onto walkable ground
 
-    def after_survey(self, straightness: float) -> "Settings":
+    def after_survey(self, straightness: float) -> Settings:
         """A survey shows the errors, and how people walk here: 0 in curves, 1 in straight legs with sharp turns."""
 
         def between(curved: float, straight: float) -> float:

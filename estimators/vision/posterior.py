@@ -28,7 +28,7 @@ class Rir(NamedTuple):
     weight: np.ndarray  # [anchor]
 
     @classmethod
-    def of(cls, messages: Sequence[PriorMessage | None], prediction: Prediction, now_s: float) -> "Rir":
+    def of(cls, messages: Sequence[PriorMessage | None], prediction: Prediction, now_s: float) -> Rir:
         """Anchors know neither the phone's clock nor its newest place, so their delays count from its own."""
         given = [message or _DIRECT_ALONE for message in messages]
         most = max(len(message.paths) for message in given)
@@ -45,7 +45,7 @@ class Rir(NamedTuple):
         direct_s2 = std_s[:, 0] ** 2 + prediction.std_s**2
         return cls(prediction.arrival_s, direct_s2, delay_s - delay_s[:, :1], excess_s2, probability, weight)
 
-    def direct_alone(self) -> "Rir":
+    def direct_alone(self) -> Rir:
         return self._replace(
             excess_s=self.excess_s[:, :1],
             excess_s2=self.excess_s2[:, :1],

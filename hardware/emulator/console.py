@@ -3,15 +3,13 @@
 import math
 import time
 from collections.abc import Generator, Iterable
-from typing import TypeAlias, TypeVar
 
 import simpy
 
 from hardware.emulator.firmware import DRIVER, Firmware, Line
 from hardware.emulator.wires import Wire
 
-Result = TypeVar("Result")
-Steps: TypeAlias = Generator[simpy.Event, object, Result]
+type Steps[Result] = Generator[simpy.Event, object, Result]
 
 POLL_S = 0.005  # of the wall clock
 _BYTE_S = 10 / 115200

@@ -86,7 +86,7 @@ def _typed_lines() -> Iterator[str]:
         yield from (line.decode(errors="replace") for line in typed)
 
 
-def _show(update: "LiveUpdate") -> None:
+def _show(update: LiveUpdate) -> None:
     fix = update.fix
     place = f"x {fix.x_m:7.2f}  y {fix.y_m:7.2f} m" if math.isfinite(fix.x_m) else fix.status
     if fix.covariance_m2 is not None and math.isfinite(fix.x_m):
@@ -97,7 +97,7 @@ def _show(update: "LiveUpdate") -> None:
     print(printable(f"{fix.time_s:9.2f} s  {place}   {'  '.join(ranges)}").rstrip(), flush=True)
 
 
-def _serve(emulator: "Emulator") -> None:
+def _serve(emulator: Emulator) -> None:
     with _stop_on_signals() as stop, emulator:
         print(emulator.port, flush=True)
         say("The board starts when a program opens that port. Ctrl-C stops it.")

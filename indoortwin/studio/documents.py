@@ -98,7 +98,7 @@ def _read(folder: Folder, source: str) -> Document | None:
 def _kept(path: Path) -> Kept | None:
     try:
         return Kept.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
 
 

@@ -30,7 +30,7 @@ class _Warnings(logging.Handler):
 class Job:
     """`work` is given the job. Live work ends on `stop` and keeps what it has; other work is abandoned."""
 
-    def __init__(self, kind: str, work: Callable[["Job"], Any], about: dict[str, Any]) -> None:
+    def __init__(self, kind: str, work: Callable[[Job], Any], about: dict[str, Any]) -> None:
         self.about, self.stop = about | {"kind": kind}, threading.Event()
         self.updates: list[Any] = []
         self._live = kind in ("record", "watch")
@@ -49,7 +49,7 @@ class Job:
             raise _Cancelled
         self._progress = {"stage": stage, "done": done, "total": total}
 
-    def _run(self, work: Callable[["Job"], Any]) -> None:
+    def _run(self, work: Callable[[Job], Any]) -> None:
         logging.root.addHandler(handler := _Warnings(self._warnings))
         try:
             with on_progress(self._advance):

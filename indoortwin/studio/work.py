@@ -132,7 +132,7 @@ class Work:
         if self._job:
             self._job.stop.set()
 
-    def __enter__(self) -> "Work":
+    def __enter__(self) -> Work:
         return self
 
     def __exit__(self, *_: object) -> None:

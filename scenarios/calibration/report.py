@@ -36,7 +36,7 @@ _FITTED = {
 }
 
 
-def _errors_figure(result: "Calibrated") -> Figure:
+def _errors_figure(result: Calibrated) -> Figure:
     figure, shares = new_figure(10.5, 3.4), np.linspace(0, 1, 201)
     before, after = result.errors["uncalibrated"], result.errors["calibrated"]
     for axes, (name, real_m) in zip(figure.subplots(1, 3, sharey=True), after["real"].items(), strict=True):
@@ -59,7 +59,7 @@ def _errors_figure(result: "Calibrated") -> Figure:
     return figure
 
 
-def _plan_figure(result: "Calibrated") -> Figure:
+def _plan_figure(result: Calibrated) -> Figure:
     site = result.after
     figure = new_figure(10.5, 9 * plan_aspect(site.points_m()) + 0.7)
     axes = figure.add_subplot(xlabel="x (m)", ylabel="y (m)")
@@ -68,7 +68,7 @@ def _plan_figure(result: "Calibrated") -> Figure:
     surveyed_m = np.unique(
         np.vstack([each.cells for each in site.calibration.maps.values()])[:, :2].round(), axis=0
     )
-    axes.scatter(*surveyed_m.T, 4, PALETTE[0], alpha=0.5, linewidths=0, zorder=3)
+    axes.scatter(surveyed_m[:, 0], surveyed_m[:, 1], s=4, color=PALETTE[0], alpha=0.5, linewidths=0, zorder=3)
     if walls := [wall for wall in (site.floor.walls if site.floor else ()) if wall.loss_db is not None]:
         lines = LineCollection(
             [wall.points for wall in walls],
@@ -99,7 +99,7 @@ def _plan_figure(result: "Calibrated") -> Figure:
     return figure
 
 
-def calibration_report(result: "Calibrated") -> str:
+def calibration_report(result: Calibrated) -> str:
     table, usual, fitted = result.comparison, Reality(), calibrated_reality(result.after, Reality())
     worst = (table["ratio"] - 1).abs().groupby(table["twin"]).max()
     headlines = {

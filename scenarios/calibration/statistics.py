@@ -95,7 +95,7 @@ def fit_clutter(links: pd.DataFrame, traced: Traced, obstructed_m: float) -> dic
         unlike = np.maximum.accumulate(
             [0, *(_spread(step_m[apart_m == lag_m]) ** 2 / 2 / fitted["spread_m"] ** 2 for lag_m in lags_m)]
         )
-        fitted["correlation_m"] = max(float(np.interp(1 - 1 / np.e, unlike, [0, *lags_m])), 0.5)
+        fitted["correlation_m"] = max(float(np.interp(-np.expm1(-1), unlike, [0, *lags_m])), 0.5)
     return {name: round(value, 2) for name, value in fitted.items()}
 
 

@@ -41,7 +41,7 @@ class Designer:
         self._used = {name.lower() for name in (*taken_ids, *(each.id for each in self._start.devices))}
         self._candidates: list[Device] = []
         self._curve: dict[tuple[int, int], float] = {}
-        factors, kinds = [], {}
+        factors, kinds = list[np.ndarray](), {}
         for kind in prices:
             taken = {
                 device.position

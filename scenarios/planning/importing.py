@@ -122,7 +122,7 @@ def _site_of_drawing(drawing: Drawing, floor: str | None) -> Site:
     try:
         with np.errstate(all="ignore"):
             _read(drawing)
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except pydantic.ValidationError as error:
         raise drawing.error(f"a part of the drawing is out of range: {error.errors()[0]['msg']}") from None

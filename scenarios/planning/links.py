@@ -76,7 +76,7 @@ class Links(NamedTuple):
 
     def as_measured(
         self, trust: np.ndarray, error_m: np.ndarray, spread_m: np.ndarray, answered: np.ndarray
-    ) -> "Links":
+    ) -> Links:
         """Near the survey, what it found takes the model's place."""
         obstructed_m = np.minimum(self.obstructed_m, np.abs(error_m))
         found = {

@@ -73,7 +73,7 @@ class Cells:
     space: np.ndarray  # cells with one number are joined on foot
 
     @classmethod
-    def of(cls, site: Site, height_m: float, most: int) -> "Cells":
+    def of(cls, site: Site, height_m: float, most: int) -> Cells:
         floor = site.floors[0]
         if not 0 < height_m < floor.height_m:
             raise InputError(

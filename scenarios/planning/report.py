@@ -31,13 +31,13 @@ _HEADINGS = {
 }  # fmt: skip
 
 
-def _error_scale(plan: "Plan") -> BoundaryNorm:
+def _error_scale(plan: Plan) -> BoundaryNorm:
     return BoundaryNorm(
         MaxNLocator(10, steps=[1, 2, 2.5, 5]).tick_values(0, 2 * plan.prediction.p90_m), 256, extend="max"
     )
 
 
-def _map(axes: Axes, plan: "Plan", values: pd.Series, label: str, large: bool, **style: object) -> None:
+def _map(axes: Axes, plan: Plan, values: pd.Series, label: str, large: bool, **style: object) -> None:
     xy_m = plan.prediction.cells[["x_m", "y_m"]].to_numpy()
     mesh = draw_cells(axes, plan.map.site, xy_m, plan.prediction.cell_m, values.to_numpy(), large, **style)
     if large:
@@ -49,7 +49,7 @@ def _map(axes: Axes, plan: "Plan", values: pd.Series, label: str, large: bool, *
         axes.set_axis_off()
 
 
-def _layout_figure(plan: "Plan") -> Figure:
+def _layout_figure(plan: Plan) -> Figure:
     site = plan.map.site
     figure = new_figure(10.5, 9 * plan_aspect(site.points_m()) + 0.7)
     axes = figure.add_subplot()
@@ -78,7 +78,7 @@ def _layout_figure(plan: "Plan") -> Figure:
     return figure
 
 
-def _weakness_figure(plan: "Plan") -> Figure:
+def _weakness_figure(plan: Plan) -> Figure:
     cells = plan.prediction.cells
     figure = new_figure(10.5, 3.4 * plan_aspect(plan.map.site.points_m()) + 1.0)
     lost, heard, geometry = figure.subplots(1, 3)
@@ -105,7 +105,7 @@ def _weakness_figure(plan: "Plan") -> Figure:
     return figure
 
 
-def _check_figure(plan: "Plan") -> Figure:
+def _check_figure(plan: Plan) -> Figure:
     assert plan.verification is not None
     fixes, cells = plan.verification.fixes, plan.prediction.cells
     figure = new_figure(10.5, max(3.6, 5.5 * plan_aspect(plan.map.site.points_m())))
@@ -140,7 +140,7 @@ def _check_figure(plan: "Plan") -> Figure:
     return figure
 
 
-def _curve_figure(plan: "Plan") -> Figure:
+def _curve_figure(plan: Plan) -> Figure:
     figure, curve, site = new_figure(10.5, 3.2), plan.curve, plan.map.site
     axes = figure.add_subplot()
     axes.plot(curve["cost"], curve["p90_m"], "o-", color=PALETTE[0], markersize=4)
@@ -156,7 +156,7 @@ def _curve_figure(plan: "Plan") -> Figure:
     return figure
 
 
-def _rooms(plan: "Plan") -> pd.DataFrame:
+def _rooms(plan: Plan) -> pd.DataFrame:
     cells, rows = plan.prediction.cells, []
     for name, room in cells.groupby(region_names(plan.map.site, cells[["x_m", "y_m"]].to_numpy())):
         area_m2 = round(len(room) * plan.prediction.cell_m**2)
@@ -179,7 +179,7 @@ def _with_percent(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _key(plan: "Plan") -> str:
+def _key(plan: Plan) -> str:
     site, regions = plan.map.site, plan.map.site.floors[0].regions
     parts = {
         "Triangles are APs.": site.access_points,
@@ -190,13 +190,13 @@ def _key(plan: "Plan") -> str:
     return " ".join(text for text, applies in parts.items() if applies)
 
 
-def _caution(plan: "Plan") -> str:
+def _caution(plan: Plan) -> str:
     if plan.verification is None or plan.verification.p90_m < 1.3 * plan.prediction.p90_m:
         return ""
     return " Simulation finds larger errors than the map predicts: promise the simulated figure."
 
 
-def _basis(plan: "Plan") -> str:
+def _basis(plan: Plan) -> str:
     calibration, walk = plan.site.calibration, plan.map.walk
     fitted = (
         f"fitted to recordings ({calibration.source})"
@@ -215,7 +215,7 @@ def _basis(plan: "Plan") -> str:
     )
 
 
-def plan_report(plan: "Plan") -> str:
+def plan_report(plan: Plan) -> str:
     site, brief = plan.map.site, plan.brief
     counts = [
         f"{len(each)} {name}"

@@ -48,7 +48,7 @@ def _tour(cells: Cells, space: int, rng: np.random.Generator) -> tuple[Stop, ...
     """Random places, each followed by the nearest that is left, so that time is spread evenly over the floor."""
     places_m = cells.position_m[cells.space == space, :2]
     count = int(np.clip(len(places_m) * cells.size_m**2 / _AREA_PER_STOP_M2, _FEWEST_STOPS, _MOST_STOPS))
-    left, tour = list(places_m[rng.integers(len(places_m), size=count)]), []
+    left, tour = list(places_m[rng.integers(len(places_m), size=count)]), list[np.ndarray]()
     while left:
         tour.append(
             left.pop(int(np.linalg.norm(np.subtract(left, tour[-1]), axis=1).argmin()) if tour else 0)

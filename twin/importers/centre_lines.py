@@ -38,7 +38,7 @@ class Piece:
         x, y = self.direction
         return np.array([[x, y], [-y, x]]) @ (points_m - self.ends[0]).T
 
-    def between(self, from_m: float, to_m: float) -> "Piece":
+    def between(self, from_m: float, to_m: float) -> Piece:
         return replace(self, ends=self.ends[0] + np.outer([from_m, to_m], self.direction))
 
     def outline(self, margin_m: float = 0.0) -> shapely.Polygon:

@@ -84,5 +84,5 @@ class Drawing:
             return json.loads(text)
         except json.JSONDecodeError as error:
             raise InputError(f"{self.path}, line {error.lineno}: not valid JSON: {error.msg}") from None
-        except (RecursionError, UnicodeDecodeError):
+        except RecursionError, UnicodeDecodeError:
             raise self.error("not valid JSON: it is nested too deeply, or is not text") from None

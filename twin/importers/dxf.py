@@ -278,7 +278,7 @@ def _scale(reader: _Reader, strokes: list[Stroke]) -> float:
 
 def _take_swings(strokes: list[Stroke]) -> tuple[list[Swing], list[Stroke]]:
     """The doors' arcs, and the strokes with those arcs and their leaves marked as no wall."""
-    swings, roles = [], {}
+    swings, roles = [], dict[int, str]()
     for index, swing, leaves in _doors(strokes):
         if 0.45 <= swing.radius <= 1.6:
             swings.append(swing)

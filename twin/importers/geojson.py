@@ -45,7 +45,7 @@ class Feature(NamedTuple):
 def _feature(drawing: Drawing, number: int, raw: Any) -> Feature | None:
     try:
         properties = {str(key).lower(): value for key, value in (raw.get("properties") or {}).items()}
-        properties |= properties.get("tags") if isinstance(properties.get("tags"), dict) else {}
+        properties |= properties["tags"] if isinstance(properties.get("tags"), dict) else {}
         geometry = raw["geometry"] if raw.get("type") == "Feature" or "geometry" in raw else raw
         if geometry is None:
             return None
@@ -125,7 +125,7 @@ def _add_opening(sketch: Sketch, feature: Feature, tree: shapely.STRtree) -> Non
 
 def _read_level(sketch: Sketch, features: list[Feature]) -> None:
     has_walls = sum(feature.role == "wall" for feature in features) > 3
-    ink, standing, unused = defaultdict(list), defaultdict(list), Counter[str]()
+    ink, standing, unused = defaultdict[Any, list](list), defaultdict[Any, list](list), Counter[str]()
     for shape, role, name, _, material in sorted(features, key=lambda feature: feature.shape.area):
         polygons = polygons_of(shapely.make_valid(shape))
         if role in ("door", "glass", "opening"):

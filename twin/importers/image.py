@@ -126,7 +126,7 @@ def _pieces(walls: np.ndarray, pixel_m: float, origin_m: np.ndarray) -> list[Pie
     ridge = ndimage.maximum_filter(radius, 3)
     for line in _trace(skeleton, radius) if skeleton.sum() > 10 else ():
         for ends in segments_of(line.simplify(max(1.5, 0.07 / pixel_m))):
-            column, row = np.rint(np.linspace(*ends, 15)).astype(int).T
+            column, row = np.rint(np.linspace(ends[0], ends[1], 15)).astype(int).T
             width = 2 * float(np.quantile(ridge[row, column], 0.3)) - 1  # junctions are wider
             pieces.append(Piece(origin_m + ends * pixel_m, min(max(width, 1) * pixel_m, THICKEST_M)))
     return pieces

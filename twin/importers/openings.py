@@ -18,7 +18,7 @@ class Swing(NamedTuple):
     radius: float
     degrees: float
 
-    def scaled(self, factor: float) -> "Swing":
+    def scaled(self, factor: float) -> Swing:
         return Swing(self.hinge * factor, self.tips * factor, self.radius * factor, self.degrees)
 
 

@@ -78,7 +78,7 @@ def _material(kind: Json) -> str | None:
 def _read_floor(sketch: Sketch, floorplan: Json, kinds: dict[str, Json], scales: dict[str, float]) -> None:
     walls = []
     for segment in floorplan.get("wall_segments") or ():
-        kind = {"name": str(segment.get("wall_type", ""))} | kinds.get(segment.get("wall_type", ""), {})
+        kind: Json = {"name": str(segment.get("wall_type", ""))} | kinds.get(segment.get("wall_type", ""), {})
         ends_m = (
             np.array([[segment[end][axis] for axis in "xy"] for end in ("start_point", "end_point")], float)
             * scales["walls"]

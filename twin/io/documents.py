@@ -2,7 +2,7 @@
 
 import re
 from types import NoneType
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import pydantic
 import yaml
@@ -38,9 +38,6 @@ class Model(pydantic.BaseModel):
             for key, value in tidy.items()
             if value is not None or NoneType in get_args(known[key].annotation)
         }
-
-
-Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -121,7 +118,7 @@ def read_yaml(path: PathLike) -> dict[str, Any]:
     return parse_yaml(read_text(path, MAX_BYTES), path)
 
 
-def validate(schema: type[Schema], data: Any, source: PathLike) -> Schema:
+def validate[Schema: pydantic.BaseModel](schema: type[Schema], data: Any, source: PathLike) -> Schema:
     try:
         return schema.model_validate(data)
     except pydantic.ValidationError as error:

@@ -10,7 +10,7 @@ from twin.errors import InputError, require
 
 BACKBONE = "facebook/dinov2-small"
 PATCH_PX = 14
-_MEAN, _SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # the backbone's own
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # the backbone's own
 _RIDGE = 1e-3
 
 
@@ -48,7 +48,7 @@ class Head(NamedTuple):
     weights: np.ndarray  # [feature, name]
 
     @classmethod
-    def fit(cls, features: np.ndarray, labels: Sequence[str] | np.ndarray) -> "Head":
+    def fit(cls, features: np.ndarray, labels: Sequence[str] | np.ndarray) -> Head:
         """Ridge regression in which each name counts alike, however few its examples."""
         names, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
         weighted = features.T / (counts[index] * len(names))

@@ -33,7 +33,7 @@ class Perception:
         occluders = find_occluders((self._rays * depth_m[:, ::2, ::2, None]).reshape(-1, 3), planes)
         for rows in (planes, occluders):
             rows[:, CENTRE] += self.views[0].position_m
-        names = tuple(self._material(blocks.index[members]) for _, members in found)
+        names = tuple(self._material(blocks.where[members]) for _, members in found)
         return SceneModel(
             planes, names, occluders, float(np.mean([image_quality(each.colour).score for each in images]))
         )

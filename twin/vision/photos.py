@@ -52,7 +52,7 @@ class Mark(Model):
     @property
     def corners(self) -> np.ndarray:
         """[least or most, x or y]"""
-        return np.sort(np.reshape(self.box or [self.at, self.at], (2, 2)), axis=0)
+        return np.sort(np.array(self.box or [self.at, self.at]).reshape(2, 2), axis=0)
 
 
 class Pose(Model):

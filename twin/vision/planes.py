@@ -20,7 +20,7 @@ _GAP_M = 0.7  # level surfaces further apart than this are different pieces of f
 class Blocks(NamedTuple):
     """The flat blocks of some images. Places are from the camera."""
 
-    index: np.ndarray  # [block, 3]: image, row, column
+    where: np.ndarray  # [block, 3]: image, row, column
     centre_m: np.ndarray
     normal: np.ndarray
     corners_m: np.ndarray  # [block, 4, 3]
@@ -75,7 +75,7 @@ def _fit(blocks: Blocks, members: np.ndarray) -> tuple[np.ndarray, float]:
 
 def _groups(blocks: Blocks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The normal and the blocks of each plane, the best supported first."""
-    left = np.arange(len(blocks.index))
+    left = np.arange(len(blocks.where))
     slack_m = 0.02 + 0.005 * np.linalg.norm(blocks.centre_m, axis=1)
     if not len(left):
         return

@@ -26,7 +26,7 @@ def _strongest(values: np.ndarray) -> float:
 
 
 def image_quality(colour: np.ndarray) -> Quality:
-    grey = colour @ np.float32([0.3, 0.59, 0.11])
+    grey = colour @ np.array([0.3, 0.59, 0.11], np.float32)
     mean = float(grey.mean())
     # This mask cancels edges and slopes, and leaves six times the noise (Immerkær, 1996).
     noise = float(np.median(np.abs(np.diff(np.diff(grey, 2, axis=0), 2, axis=1)[::2, ::2]))) / (6 * 0.6745)

@@ -62,7 +62,7 @@ class Stage:
         )
         pixel_m = np.abs(depth_m) / view.focal_px / np.sqrt(np.maximum(np.abs(slope), 0.02))
         texel = _texels(origin_m + depth_m[:, None] * rays, normal, pixel_m)
-        colour = np.tile(np.float32(_SKY), (len(rays), 1))
+        colour = np.tile(np.array(_SKY, np.float32), (len(rays), 1))
         for index in np.unique(material[face >= 0]):
             here = material == index
             shade = 0.86 + 0.14 * normal[here] @ _LIGHT
@@ -76,7 +76,7 @@ class Stage:
 def _texels(point_m: np.ndarray, normal: np.ndarray, pixel_m: np.ndarray) -> np.ndarray:
     """Level, row and column for each point. Walls carry their texture upright."""
     (x_m, y_m, z_m), flat = point_m.T, np.abs(normal[:, 2]) > 0.7
-    across_m, up_m = np.where(flat, x_m, x_m * normal[:, 1] - y_m * normal[:, 0]), np.where(flat, y_m, z_m)
+    across_m, up_m = np.where(flat, [x_m, y_m], [x_m * normal[:, 1] - y_m * normal[:, 0], z_m])
     per_m = TEXELS / TILE_M
     level = np.clip(np.log2(np.maximum(pixel_m * per_m, 1)), 0, 5)
     return np.array([level, np.floor(up_m * per_m) % TEXELS, np.floor(across_m * per_m) % TEXELS], int)

@@ -43,7 +43,7 @@ class Measured:
         self._tree, self._values, self._cell_m = KDTree(cells[:, :2]), cells[:, 2:], cell_m
 
     @classmethod
-    def of(cls, site: Site, ap: AccessPoint) -> "Measured | None":
+    def of(cls, site: Site, ap: AccessPoint) -> Measured | None:
         found = site.calibration.maps.get(ap.id) if site.calibration else None
         if (
             site.calibration is None

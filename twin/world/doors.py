@@ -11,7 +11,7 @@ from twin.seeds import stream
 from twin.site import Opening
 from twin.world.reality import Doors
 
-Process = Generator[simpy.Event, object, None]
+Process = Generator[simpy.Event, object]
 
 
 class Door:

@@ -17,7 +17,7 @@ class Clock(NamedTuple):
     rate: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, spread_ppm: float) -> "Clock":
+    def draw(cls, rng: np.random.Generator, spread_ppm: float) -> Clock:
         return cls(rng.uniform(1e12, 60e12), 1 + 1e-6 * rng.normal(0, spread_ppm))
 
 

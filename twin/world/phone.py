@@ -41,7 +41,7 @@ class _Heard(NamedTuple):
 class _Channel:
     """From one speaker to one phone."""
 
-    def __init__(self, world: World, phone: "Phone", speaker: Speaker) -> None:
+    def __init__(self, world: World, phone: Phone, speaker: Speaker) -> None:
         anchor, baseband, self._sound = speaker.anchor, phone.baseband, world.reality.sound
         self._world, self._phone, self.speaker = world, phone, speaker
         self._propagation = Propagation(

@@ -1,6 +1,6 @@
 """What the plan does not know. It shapes the simulated signals and never reaches an estimator."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -15,8 +15,6 @@ from twin.world.aid_settings import Ble, Cameras, Steps
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1000)]
-Placed = TypeVar("Placed", bound=Device)
-Built = TypeVar("Built", bound=Model)
 
 
 class Clutter(Model):
@@ -148,11 +146,11 @@ class Reality(Model):
             }
         )
 
-    def _as_built(self, part: Built) -> Built:
+    def _as_built[Built: Model](self, part: Built) -> Built:
         planned = vars(part)["material"]
         return part.model_copy(update={"material": self.materials.get(planned, planned)})
 
-    def _as_placed(self, device: Placed, seed: int) -> Placed:
+    def _as_placed[Placed: Device](self, device: Placed, seed: int) -> Placed:
         error_m = np.r_[stream(seed, "placement", device.id).normal(0, self.position_error_m, 2), 0]
         position = self.moved.get(device.id, tuple((device.position + error_m).tolist()))
         return device.model_copy(update={"position": position})

@@ -41,7 +41,7 @@ class Stop(Model):
         )
 
     @model_validator(mode="after")
-    def _is_one_place(self) -> "Stop":
+    def _is_one_place(self) -> Stop:
         if (self.at is None) == (self.region is None):
             raise ValueError("give either 'at' or 'region'")
         return self

@@ -1,5 +1,7 @@
 """Values over a floor, as coloured cells under its plan."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
@@ -16,7 +18,7 @@ def draw_cells(
     cell_m: float,
     values: np.ndarray,
     labels: bool = True,
-    **style: object,
+    **style: Any,
 ) -> QuadMesh:
     """Cells reach a little beyond their edges, so that the colour runs up to the walls."""
     reach_m = cell_m + 0.3

@@ -72,9 +72,7 @@ class Field(NamedTuple):
     state_pull: np.ndarray  # [epoch, state, 2]: the gradient of log Ψ
 
     @classmethod
-    def along(
-        cls, xy_m: np.ndarray, posterior: np.ndarray, start_m: np.ndarray, trust: np.ndarray
-    ) -> "Field":
+    def along(cls, xy_m: np.ndarray, posterior: np.ndarray, start_m: np.ndarray, trust: np.ndarray) -> Field:
         """`start_m` is the first track, and `trust` weighs each of its points."""
         reach = kernel_sums(xy_m, start_m, trust[:, None], REACH_BANDWIDTH_M)
         total, moment_m = kernel_sums(xy_m, xy_m, posterior, STATE_BANDWIDTH_M)

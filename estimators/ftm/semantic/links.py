@@ -29,11 +29,11 @@ class Evidence(NamedTuple):
     pull: np.ndarray  # precision × error
 
     @classmethod
-    def none(cls, aps: int, states: int) -> "Evidence":
+    def none(cls, aps: int, states: int) -> Evidence:
         return cls(*np.zeros((4, aps, states)))
 
-    def plus(self, other: "Evidence") -> "Evidence":
-        return Evidence(*map(np.add, self, other))
+    def plus(self, other: Evidence) -> Evidence:
+        return Evidence(*map(np.add, self, other, strict=True))
 
     def mean_m(self) -> np.ndarray:
         return self.pull / (self.precision + 1e-9)

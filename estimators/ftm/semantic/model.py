@@ -45,7 +45,7 @@ class SemanticModel:
             scratch.write_bytes(safetensors.numpy.save(arrays, {_KEY: header.model_dump_json()}))
 
     @classmethod
-    def load(cls, path: PathLike, access_points: tuple[AccessPoint, ...]) -> "SemanticModel":
+    def load(cls, path: PathLike, access_points: tuple[AccessPoint, ...]) -> SemanticModel:
         """Refuses a model that was trained for other APs than these."""
         header, arrays = _read(path)
         _check_same(header.access_points, access_points, path)

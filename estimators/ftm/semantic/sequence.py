@@ -21,7 +21,7 @@ class RangeSequence(NamedTuple):
     held_m: np.ndarray  # with recent ranges filled in, where they come one by one
 
     @classmethod
-    def of(cls, scans: Scans, order: np.ndarray) -> "RangeSequence":
+    def of(cls, scans: Scans, order: np.ndarray) -> RangeSequence:
         """`order` picks the site's APs for the columns."""
         held_m = snapshots(scans)
         epoch = np.flatnonzero(np.count_nonzero(~np.isnan(held_m), axis=1) >= MIN_APS)
@@ -31,7 +31,7 @@ class RangeSequence(NamedTuple):
         return cls(epoch, np.where(step_s > GAP_S, np.inf, step_s), *matrices)
 
     @classmethod
-    def join(cls, parts: Sequence["RangeSequence"]) -> "RangeSequence":
+    def join(cls, parts: Sequence[RangeSequence]) -> RangeSequence:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
