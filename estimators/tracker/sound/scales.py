@@ -15,7 +15,7 @@ from twin.jit import fast_kernel
 # Shares of the filter's own prior spread, and the prior odds of each.
 _ANCHOR_SCALES, _ANCHOR_ODDS = np.array([1.0, 0.45, 0.2, 0.06]), np.array([0.2, 0.3, 0.3, 0.2])
 _WALL_SCALES, _WALL_ODDS = np.array([1.0, 0.3, 0.06]), np.array([0.3, 0.3, 0.4])
-_LASTING, _MOST_LASTING_M = 0.4, 0.06  # a share of a straight path's variance, and a bound on its effect
+_LASTING, _MOST_LASTING_M = 1.0, 0.09  # a share of a straight path's variance, and a bound on its effect
 
 
 class Narrowed(NamedTuple):
