@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patheffects import withStroke
 
 from twin import plan
 from twin.site import Floor, Site
@@ -68,7 +69,13 @@ def draw_site(axes: Axes, site: Site, labels: bool = True) -> None:
             )
     for device in site.devices if labels and len(site.devices) <= _MOST_LABELS else ():
         axes.annotate(
-            device.id, device.position[:2], (5, 4), textcoords="offset points", fontsize=7.5, zorder=6
+            device.id,
+            device.position[:2],
+            (5, 4),
+            textcoords="offset points",
+            fontsize=7.5,
+            zorder=6,
+            path_effects=[withStroke(linewidth=2, foreground="white")],
         )
     axes.update_datalim(site.points_m())
     axes.margins(0.03)
