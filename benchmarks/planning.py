@@ -40,7 +40,7 @@ CASES: dict[str, tuple[Callable[[], Site], str, int, int]] = {
     "duplex": (duplex, "aps", 6, 10),
     "intel": (intel_site, "aps", 10, 5),
     "warehouse": (warehouse, "aps", 30, 2),
-    "office-sound": (office, "anchors", 20, 4),
+    "office-sound": (office, "anchors", 28, 4),
     "duplex-sound": (duplex, "anchors", 10, 6),
 }
 

@@ -13,7 +13,6 @@ from twin.jit import fast_kernel, inlined, lean_kernel
 ROWS = 4  # of a factor
 LOST_M = 4.0  # the spread on each axis of a track that hears nothing, and coasts
 CORNERS_M2 = 0.015  # what a track loses by cutting corners between scans; sweeps take it away
-CLOCK_MEMORY = 1.6  # earlier frames tell of the clock too, and multiply its information by this
 _TAIL = 2  # errors fall off as a Student's t with twice this many degrees of freedom
 # The weight of the mean error beside the tail, which alone would give up a tenth of the floor.
 _NO_BLIND_SPOTS = 0.03
@@ -30,7 +29,7 @@ def _squared_error(total: np.ndarray, c: int, x: float, y: float, clock: float, 
     """In one cell, with one more link: the trace of the inverse once the clock is out, and the shift by bias."""
     x, y, clock = np.float64(x), np.float64(y), np.float64(clock)
     xc, yc, cc = total[3, c] + x * clock, total[4, c] + y * clock, total[5, c] + clock * clock
-    per_clock = 1 / (CLOCK_MEMORY * cc + 1e-3)
+    per_clock = 1 / (cc + 1e-3)
     xx = total[0, c] + x * x + 1 / LOST_M**2 - xc * xc * per_clock
     xy = total[1, c] + x * y - xc * yc * per_clock
     yy = total[2, c] + y * y + 1 / LOST_M**2 - yc * yc * per_clock
@@ -107,7 +106,6 @@ def gdop(directions: np.ndarray) -> np.ndarray:
     """From the factors of links with 1 m of error. Infinite where they give no fix."""
     # With a tenth of a millimetre of error on each link, nothing is left to the prior.
     total = 1e8 * total_of(directions)
-    total[5] /= CLOCK_MEMORY
     found = 1e4 * np.sqrt(np.maximum(squared_error_m2(total) - CORNERS_M2 * (total[5] == 0), 0))
     return np.where(found < 100, found, np.inf)
 

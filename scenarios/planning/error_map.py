@@ -19,7 +19,7 @@ from twin.world.profiles import Profile
 from twin.world.reality import Reality
 from twin.world.walkers import Walk
 
-_ENOUGH_APS, _ENOUGH_ANCHORS = 3, 2  # to keep a track; two anchors do, since the clock is remembered
+_ENOUGH = 3  # of one kind. Two anchors keep a track going, but cannot start one in the next room
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class ErrorMap:
         (factor, direction, heard), weight = self.shares(), self.cells.weight
         squared_m2, without_m2 = self._squared_m2(factor), bound.without_each_m2(factor)
         aps, anchors = np.split(heard, [len(self.site.access_points)])
-        availability = 1 - (1 - _at_least(aps, _ENOUGH_APS)) * (1 - _at_least(anchors, _ENOUGH_ANCHORS))
+        availability = 1 - (1 - _at_least(aps, _ENOUGH)) * (1 - _at_least(anchors, _ENOUGH))
         table = {
             "x_m": self.cells.position_m[:, 0],
             "y_m": self.cells.position_m[:, 1],

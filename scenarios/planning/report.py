@@ -255,7 +255,7 @@ def plan_report(plan: Plan) -> str:
             ),
             Section(
                 "Weak spots",
-                "Three APs or two anchors are enough. "
+                "Three APs or three anchors are enough. "
                 "GDOP is the error that the geometry of the devices heard makes of 1 m on each range.",
                 _weakness_figure(plan),
                 _with_percent(rooms) if len(rooms) > 1 else None,

@@ -46,8 +46,8 @@ def random_factors(seed, devices, cells, clock=0):
 def test_the_bound_is_the_inverse_of_the_information(seed, clock):
     factors = random_factors(seed, 5, 1, clock)
     rows, bias = factors[:, :3, 0].astype(float), factors[:, 3, 0]
-    remembered = (bound.CLOCK_MEMORY - 1) * rows[:, 2] @ rows[:, 2] + 1e-3
-    covariance = np.linalg.inv(rows.T @ rows + np.diag([bound.LOST_M**-2, bound.LOST_M**-2, remembered]))
+    clock_prior = 1e-3
+    covariance = np.linalg.inv(rows.T @ rows + np.diag([bound.LOST_M**-2, bound.LOST_M**-2, clock_prior]))
     shift = (covariance @ rows.T @ bias)[:2]
     expected = np.trace(covariance[:2, :2]) + shift @ shift + bound.CORNERS_M2 * (1 - clock)
     assert bound.squared_error_m2(bound.total_of(factors))[0] == pytest.approx(expected, abs=1e-4)
