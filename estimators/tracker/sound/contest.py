@@ -61,8 +61,8 @@ class Contest:
             return
         if self.leader and heard.time_s[0] - self.leader.time_s > _FORGET_S + self._layout.frame_s:
             self.entries = []
-        # At one place the same chance echoes come again, and tell nothing new.
-        weight = 1 / math.sqrt(self.leader.repeats) if self.leader else 1.0
+        # At one place the same chance echoes come again, and tell nothing new, unless the leader has lost them.
+        weight = self.leader.repeats ** -(1 if self.leader.fit > _STRAINED else 0.5) if self.leader else 1.0
         self._recent.append((heard, weight))
         self._age, self._rested = self._age + 1, self._rested + 1
         for entry in self.entries:
