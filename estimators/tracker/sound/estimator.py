@@ -123,8 +123,9 @@ class SoundTracker(Estimator):
             xy_m[lost], status[lost] = np.nan, no_fix(_UNFIT)
         wide = np.trace(covariance_m2, axis1=1, axis2=2) > _WIDEST_M**2
         xy_m[wide], status[wide] = np.nan, no_fix(_UNFIT)
-        if contest.leader and len(contest.entries) > 1:  # a rival that was never ruled out may be the truth
-            covariance_m2[time_s >= contest.began_s] += contest.doubt(0.5)
+        if len(contest.entries) > 1:  # a phone that stays put may never rule out a rival
+            stayed = np.hypot(*(xy_m - contest.entries[0].beam.xy_m).T) < _FIRST_WIDEST_M
+            covariance_m2[stayed] += contest.doubt(0.5)
         return track_table(time_s, xy_m, self.z_m, covariance_m2, status)
 
     def _is_near_sweeps(self, beam: Beam, time_s: np.ndarray) -> np.ndarray:
