@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.signal import fftconvolve
 
+from benchmarks.filtering import beside_filtering
 from benchmarks.rooms import ANCHORS_M, office_walk, room_site
 from benchmarks.timing import Case, best_time_s
 from estimators.acoustic.frames import Frame
@@ -19,7 +19,6 @@ from estimators.acoustic.receiver import Receiver
 from estimators.vision.informed import Mapse
 from scenarios.scenario import load_scenario
 from scenarios.simulate import simulate
-from twin.acoustics.sweeps import sweep_waveform
 from twin.recording import Recording
 from twin.vision.perception import Perception
 from twin.vision.training import rendered_head
@@ -61,11 +60,7 @@ def live_times_s(recording: Recording, estimator: Mapse | None) -> np.ndarray:
 def cases() -> Iterator[Case]:
     recording = walk(8)
     site, samples, estimator = recording.site, blocks(recording), Mapse(recording.site, paths=5)
-    kernels = [sweep_waveform(anchor.sweep, 48_000)[::-1].astype(samples.dtype) for anchor in site.anchors]
-    ours_s = best_time_s(lambda: live_times_s(recording, estimator))
-    peer_s = best_time_s(lambda: [len(fftconvolve(block, kernel)) for block in samples for kernel in kernels])
-    case = "mapse, a frame from audio to fix, 8 anchors and 5 paths"
-    yield Case(case, ours_s / len(samples), "fftconvolve for each anchor", peer_s / len(samples), 2)
+    yield from beside_filtering("mapse", lambda: live_times_s(recording, estimator).mean(), site, samples)
 
 
 def _followed(recording: Recording) -> list[tuple[Frame, SweepFilter]]:

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.signal import fftconvolve
 
+from benchmarks.filtering import beside_filtering
 from benchmarks.rooms import ANCHORS_M, even_anchors, office_walk, room_site
-from benchmarks.timing import Case, best_time_s
+from benchmarks.timing import Case
 from estimators.acoustic.receiver import Receiver
 from estimators.tracker.sound.estimator import SoundTracker
 from estimators.tracker.sound.images import MOST_PATHS
 from scenarios.simulate import simulate
-from twin.acoustics.sweeps import sweep_waveform
 from twin.site import Site
 
 RATE_HZ = 48_000
@@ -51,21 +50,9 @@ def _quickest_s(site: Site, frames: np.ndarray, paths: int) -> np.ndarray:
     return min((stages_s(site, frames, paths) for _ in range(4)), key=np.sum)
 
 
-def filtering_s(site: Site, frames: np.ndarray) -> float:
-    """Of one frame."""
-    kernels, some = [sweep_waveform(anchor.sweep, RATE_HZ)[::-1] for anchor in site.anchors], frames[:5]
-    return best_time_s(lambda: [fftconvolve(frame, each) for frame in some for each in kernels], 20) / len(
-        some
-    )
-
-
 def cases() -> Iterator[Case]:
     site, frames = walk(8)
-    for paths in (5, MOST_PATHS):
-        ours_s = _quickest_s(site, frames, paths).sum(axis=1).mean()
-        yield Case(
-            f"Audio to fix, 8 anchors and {paths} paths", ours_s, "fftconvolve", filtering_s(site, frames), 2
-        )
+    yield from beside_filtering("tracker", lambda: stages_s(site, frames, 5).sum(axis=1).mean(), site, frames)
 
 
 def main() -> None:

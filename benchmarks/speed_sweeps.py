@@ -12,7 +12,7 @@ from dataclasses import replace
 import psutil
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import Case
+from benchmarks.timing import Case, in_turn_s
 from scenarios.locate import estimate, prepare
 from scenarios.scenario import load_scenario
 from scenarios.simulate import simulate
@@ -35,12 +35,6 @@ def sweep_s(seeds: int, **where: object) -> float:
         return time.perf_counter() - started_s
 
 
-def on_running_workers_s(workers: int) -> float:
-    with local_cluster(workers) as cluster:
-        sweep_s(workers, scheduler=cluster.scheduler_address)
-        return sweep_s(SEEDS, scheduler=cluster.scheduler_address)
-
-
 def plain_loop_s(seeds: int) -> float:
     """The same cells, with each simulation shared as the sweep shares it, and nothing written."""
     started_s, scenario = time.perf_counter(), load_scenario("demo")
@@ -57,14 +51,15 @@ def plain_loop_s(seeds: int) -> float:
 
 
 def cases() -> Iterator[Case]:
-    with threadpool_limits(1):
-        plain_loop_s(1)
-        loop_s = plain_loop_s(SEEDS)
-    one_s = on_running_workers_s(1)
+    with threadpool_limits(1), local_cluster(1) as one, local_cluster(2) as two:
+        loop_s, one_s, two_s = in_turn_s(
+            lambda: plain_loop_s(SEEDS),
+            lambda: sweep_s(SEEDS, scheduler=one.scheduler_address),
+            lambda: sweep_s(SEEDS, scheduler=two.scheduler_address),
+            rounds=3,
+        )
     yield Case("sweep of 1,000 small cells, one running worker", one_s, "a plain loop", loop_s, 1 / 1.1)
-    yield Case(
-        "sweep of 1,000 small cells, two running workers", on_running_workers_s(2), "one worker", one_s, 1.7
-    )
+    yield Case("sweep of 1,000 small cells, two running workers", two_s, "one worker", one_s, 1.7)
 
 
 def main() -> None:

@@ -22,3 +22,10 @@ def best_time_s(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         times_s.append(time.perf_counter() - started_s)
     return min(times_s)
+
+
+def in_turn_s(*timers: Callable[[], float], rounds: int) -> list[float]:
+    """The least that each gives when they take turns, so that a slow spell of the machine falls on all alike."""
+    return [
+        min(times_s) for times_s in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)
+    ]

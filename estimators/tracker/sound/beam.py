@@ -28,6 +28,7 @@ from estimators.tracker.sound.state import (
 
 RECENT_FRAMES = 8
 _YOUNG_FRAMES, _YOUNG_WIDTH, _WIDTH = 3, 30, 8
+_PLENTY = 7  # sweeps in a frame
 _SAME_PLACE_M, _MOST_REPEATS = 0.04, 20
 _TURNED_DOUBT = 4.0  # it will hear again some sweeps that gave it its start
 _COASTING_M2_S3 = np.array([0.03, 0.15, 0.2, 0.3, 0.8, 2.0])  # by way of moving, which may yet change
@@ -112,6 +113,8 @@ class Beam:
         place_m = np.array([best[X], best[Y], best[CLOCK] + best[DRIFT] * (heard.time_s[0] - self.time_s)])
         anchors, delay_s = layout.name(heard, self.start.zero_s, place_m)
         self.anchors = anchors.tolist()
+        # More anchors settle a doubt sooner, so fewer hypotheses need to wait.
+        width = (_YOUNG_WIDTH if self.frames < _YOUNG_FRAMES else _WIDTH) // (1 + (len(anchors) >= _PLENTY))
         for row in range(len(anchors))[:: self.direction]:
             anchor = self.anchors[row]
             time_s = float(heard.time_s[row]) + layout.half_s[anchor]
@@ -120,7 +123,7 @@ class Beam:
             elif (time_s - self.time_s) * self.direction > _SAME_SWEEP_S:  # a new lock may hear one again
                 peaks = heard.peaks[row, :, : heard.candidates[row]].copy()
                 peaks[READING] += delay_s[row] * layout.speed_m_s
-                evidence += self._hear(anchor, time_s, peaks, int(heard.first[row]))
+                evidence += self._hear(anchor, time_s, peaks, int(heard.first[row]), width)
         self._recent.append((anchors, heard.time_s - self.time_s, self.hypotheses.mean[0]))
         self.frames, self._belief = self.frames + 1, None
         self.fit = _FIT_MEMORY * self.fit + (1 - _FIT_MEMORY) * evidence / len(anchors)
@@ -130,7 +133,7 @@ class Beam:
             self.trusts.append((float(heard.time_s.mean()), trust))
         return evidence
 
-    def _hear(self, anchor: int, time_s: float, peaks: np.ndarray, first: int) -> float:
+    def _hear(self, anchor: int, time_s: float, peaks: np.ndarray, first: int, width: int) -> float:
         layout, (x_m, y_m) = self.layout, self.xy_m.tolist()
         images = layout.mirrors.near(anchor, x_m, y_m)
         table = images.table.copy()
@@ -149,7 +152,6 @@ class Beam:
             layout.speed_m_s,
             self._repeats(anchor, x_m, y_m),
         )
-        width = _YOUNG_WIDTH if self.frames < _YOUNG_FRAMES else _WIDTH
         new, evidence = hear(self.hypotheses, sweep, time_s - self.time_s, width)
         self.hypotheses, self.time_s, self.repeats = new, time_s, sweep.repeats
         dx_m, dy_m, dz_m = x_m - table[0, 0], y_m - table[0, 1], table[0, 2]
