@@ -15,7 +15,7 @@ from twin.jit import fast_kernel
 # Shares of the filter's own prior spread, and the prior odds of each.
 _ANCHOR_SCALES, _ANCHOR_ODDS = np.array([1.0, 0.45, 0.2, 0.06]), np.array([0.2, 0.3, 0.3, 0.2])
 _WALL_SCALES, _WALL_ODDS = np.array([1.0, 0.3, 0.06]), np.array([0.3, 0.3, 0.4])
-_LASTING, _MOST_LASTING_M = 1.0, 0.09  # a share of a straight path's variance, and a bound on its effect
+_MOST_LASTING_M = 0.09  # a bound on what the straight paths' errors do to a fix
 
 
 class Narrowed(NamedTuple):
@@ -36,7 +36,7 @@ def _narrow(
         variance = std[column] ** 2 / (1 / scale**2 - 1 / was**2)
         total = covariance[column, column] + variance
         gained += (math.log(((was * std[column]) ** 2 + variance) / total) - mean[column] ** 2 / total) / 2
-        pin(mean, covariance, column, 0.0, variance)
+        pin(mean, covariance, column, variance)
     return gained
 
 
@@ -94,7 +94,7 @@ def narrowed(
 
 @fast_kernel
 def lasting_m2(sightings: np.ndarray, time_s: np.ndarray, frame_s: float) -> np.ndarray:
-    """What a share of each straight path's error does to a fix from the two frames about each of rising times.
+    """What each straight path's error does to a fix from the two frames about each of rising times.
 
     `sightings` is [sweep, (time, the path's slope in x and in y, its variance)], in time order.
     """
@@ -107,7 +107,7 @@ def lasting_m2(sightings: np.ndarray, time_s: np.ndarray, frame_s: float) -> np.
         for row in range(first, len(sightings)):
             if sightings[row, 0] > from_s + 2 * frame_s:
                 break
-            weight, ux, uy = 0.5 / (_LASTING * sightings[row, 3]), sightings[row, 1], sightings[row, 2]
+            weight, ux, uy = 0.5 / sightings[row, 3], sightings[row, 1], sightings[row, 2]
             total, x, y = total + weight, x + weight * ux, y + weight * uy
             xx, xy, yy = xx + weight * ux * ux, xy + weight * ux * uy, yy + weight * uy * uy
         # The clock takes up what the paths have in common.

@@ -150,13 +150,13 @@ def correct(
 
 
 @fast_kernel
-def pin(mean: np.ndarray, covariance: np.ndarray, column: int, value: float, variance: float) -> None:
-    """Take in a direct reading of one column."""
+def pin(mean: np.ndarray, covariance: np.ndarray, column: int, variance: float) -> None:
+    """Take in a direct reading of zero for one column."""
     correct(
         mean,
         covariance,
         covariance[column].copy(),
-        value - mean[column],
+        -mean[column],
         covariance[column, column] + variance,
     )
 
